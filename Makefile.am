@@ -1,4 +1,4 @@
-# One non-recursive build. Each folder lists its own files in a local.mk.
+# One non-recursive build. Each part has its own rules in a local.mk.
 ACLOCAL_AMFLAGS = -I autotools
 
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir) -D_GNU_SOURCE -DJSON_NO_IO
@@ -13,51 +13,42 @@ LEAN_LINK = $(AM_LDFLAGS) -Wc,-static-libstdc++ -Wc,-static-libgcc $(WITHOUT_LIB
 
 bin_PROGRAMS =
 pkglibexec_PROGRAMS =
-check_PROGRAMS = test/bin/unit
+check_PROGRAMS =
 check_LTLIBRARIES =
 CLEANFILES =
 EXTRA_DIST =
 HOST_BENCHMARKS =
 EXTRA_PROGRAMS = $(HOST_BENCHMARKS)
 
-# libcore needs no shared library beyond libc, so a launch loads none. What needs hwloc,
-# sd-bus or Boost goes into libheavy, which only helper programs link.
-noinst_LTLIBRARIES = libcore.la libheavy.la
+# src/local.mk says what goes into each.
+noinst_LTLIBRARIES = libcore.la libprogram.la libheavy.la
 libcore_la_SOURCES =
-libheavy_la_SOURCES =
-HEAVY_LIBS = libheavy.la libcore.la $(HWLOC_LIBS) $(SYSTEMD_LIBS) $(SIMDJSON_LIBS) $(ZLIB_LIBS) $(BOOST_LIBS)
+nodist_libcore_la_SOURCES =
+nodist_libprogram_la_SOURCES =
+nodist_libheavy_la_SOURCES =
+LEAN_LIBS = libprogram.la libcore.la
+HEAVY_LIBS = libheavy.la $(LEAN_LIBS) $(HWLOC_LIBS) $(SYSTEMD_LIBS) $(SIMDJSON_LIBS) $(ZLIB_LIBS) \
+  $(BOOST_LIBS)
 
-test_bin_unit_SOURCES =
-test_bin_unit_LDADD = libgridengine.la $(HEAVY_LIBS) $(GTEST_LIBS) -lrapidcheck
-TESTS = test/bin/unit
-# Tests gain nothing from the optimizer, and compile twice as fast without it.
-test/unit/%.o: override CXXFLAGS += -O0
+# Most of a compiler's time goes into the headers and templates that every file shares, so each
+# folder is compiled as one unit: units/src/job.cpp includes all of src/job/*.cpp. So a new file
+# needs no line in a makefile, and the local names of a folder's files must differ. A file whose
+# name ends in main.cpp is a program's own, and is left out.
+unit_sources = $(filter-out %main.cpp,$(sort $(wildcard $(srcdir)/$*/*.cpp)))
+units/%.cpp: $(srcdir)/%/.
+	@$(MKDIR_P) $(@D)
+	@text=$$(printf '#include "%s"\n' $(unit_sources:$(srcdir)/%=%)); \
+	  test "$$text" = "$$(cat $@ 2>/dev/null)" || printf '%s\n' "$$text" >$@
+.PRECIOUS: units/%.cpp
+CLEANFILES += $(call files_beneath,units,*.cpp)
+files_beneath = $(wildcard $(addprefix $1/,$2 */$2 */*/$2))
 
-include src/base/local.mk
-include src/resource/local.mk
-include src/device/local.mk
-include src/proc/local.mk
-include src/config/local.mk
-include src/cgroup/local.mk
-include src/topology/local.mk
-include src/placement/local.mk
-include src/ledger/local.mk
-include src/hook/local.mk
-include src/report/local.mk
-include src/delivery/local.mk
-include src/accounting/local.mk
-include src/job/local.mk
-include src/metrics/local.mk
-include shepherd/local.mk
-include execd_plugin/gridengine/local.mk
-include src/cli/local.mk
-include src/doctor/local.mk
-include src/agent/local.mk
-include execd_plugin/slurm/local.mk
+include src/local.mk
 include execd_plugin/local.mk
 include conf/local.mk
 include docs/local.mk
 include scripts/local.mk
+include test/unit/local.mk
 include test/package/local.mk
 include test/payloads/local.mk
 include test/bench/local.mk

@@ -1,26 +1,7 @@
-pkginclude_HEADERS = include/pinfold/pinfold.h
-pkgconfigdir = $(libdir)/pkgconfig
-pkgconfig_DATA = execd_plugin/pinfold.pc
+# The lists through which the core meets the adapters' settings, checks and helper commands.
+libcore_la_SOURCES += execd_plugin/settings.cpp
+pinfold_tools_SOURCES += execd_plugin/tools.cpp
 
-lib_LTLIBRARIES = libpinfold.la
-libpinfold_la_SOURCES = \
-  execd_plugin/boundary.cpp execd_plugin/boundary.h \
-  execd_plugin/daemon_hooks.cpp \
-  execd_plugin/shepherd_hooks.cpp \
-  execd_plugin/translate.cpp execd_plugin/translate.h
-libpinfold_la_LIBADD = libcore.la
-libpinfold_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 \
-  -Wl,--version-script=$(srcdir)/execd_plugin/libpinfold.map
-EXTRA_libpinfold_la_DEPENDENCIES = execd_plugin/libpinfold.map
-EXTRA_DIST += execd_plugin/libpinfold.map
-
-check_PROGRAMS += test/bin/embedder test/bin/example-execd
-test_bin_embedder_SOURCES = test/payloads/embedder.cpp
-test_bin_embedder_LDADD = libpinfold.la
-test_bin_embedder_LDFLAGS = -no-install
-test_bin_example_execd_SOURCES = docs/examples/execd.c
-test_bin_example_execd_CPPFLAGS = -I$(srcdir)/include
-# It must bring the runtimes that a sanitized libpinfold.so needs.
-test_bin_example_execd_CFLAGS = $(AM_CFLAGS) $(filter -fsanitize=% -static-lib%san,$(CXXFLAGS))
-test_bin_example_execd_LDADD = libpinfold.la
-test_bin_example_execd_LDFLAGS = -no-install
+include execd_plugin/capi/local.mk
+include execd_plugin/gridengine/local.mk
+include execd_plugin/slurm/local.mk

@@ -81,7 +81,7 @@ void Signals::catch_up(pid_t task) {
 }
 
 std::optional<Exit> Signals::wait(pid_t task, bool shares_terminal, Duration deadline,
-                                  Escort* escort) const {
+                                  Hooks* hooks) const {
   do {
     const auto left = std::max(deadline - uptime(), Duration::zero()).count();
     const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
@@ -90,9 +90,9 @@ std::optional<Exit> Signals::wait(pid_t task, bool shares_terminal, Duration dea
     if (signal == SIGCHLD) {
       if (const auto exit = reap(task, shares_terminal)) return exit;
     } else if (signal > 0) {
-      if (escort != nullptr) escort->heed(signal);
+      if (hooks != nullptr) hooks->on_signal(signal);
       pass_on(received, task, shares_terminal);
-      if (escort != nullptr) break;
+      if (hooks != nullptr) break;
     }
   } while (uptime() < deadline);
   return std::nullopt;

@@ -12,7 +12,7 @@
 
 #include "base/units.h"
 #include "resource/exit.h"
-#include "shepherd/escort.h"
+#include "shepherd/hooks.h"
 
 namespace pinfold::shepherd {
 
@@ -31,7 +31,7 @@ class Signals {
   // Passes signals on and reaps children. Returns the task's end, or nothing at `deadline`, or
   // sooner after a signal that `escort` has heeded.
   [[nodiscard]] std::optional<Exit> wait(pid_t task, bool shares_terminal, Duration deadline,
-                                         Escort* escort = nullptr) const;
+                                         Hooks* hooks = nullptr) const;
 
  private:
   sigset_t all_{};

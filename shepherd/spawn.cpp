@@ -123,7 +123,7 @@ Status check_can_become(const std::optional<proc::Account>& user) {
   return Error{concat("only root can run a job as ", quote(user->name)), "leave out --user", EPERM};
 }
 
-Result<Child> Child::spawn(const job::Job& job, const job::Seat& seat, const Task& task,
+Result<Child> Child::spawn(const job::Job& job, const job::TaskLeaf& seat, const Task& task,
                            const sigset_t& mask, bool shares_terminal) {
   const std::vector<std::string> environment = environment_for(job, task);
   Setup setup{c_strings(task.command),

@@ -13,7 +13,7 @@
 #include "job/job.h"
 #include "job/task.h"
 #include "proc/account.h"
-#include "shepherd/escort.h"
+#include "shepherd/hooks.h"
 
 namespace pinfold::shepherd {
 
@@ -25,7 +25,7 @@ struct Task {
   // For a scheduler's own shepherd, which goes on to start the real task.
   std::optional<std::pair<uid_t, gid_t>> effective_ids;  // its real ones stay ours
   std::optional<std::string> shown_command;              // for the report, in place of `command`
-  Escort* escort = nullptr;
+  Hooks* hooks = nullptr;
 };
 
 // For good. Async-signal-safe; sets errno.
@@ -38,7 +38,7 @@ class Child {
  public:
   // Returns once the child is inside the job. `mask` is the signal mask it starts with.
   // Unless `shares_terminal`, it leads a session of its own.
-  static Result<Child> spawn(const job::Job& job, const job::Seat& seat, const Task& task,
+  static Result<Child> spawn(const job::Job& job, const job::TaskLeaf& seat, const Task& task,
                              const sigset_t& mask, bool shares_terminal);
 
   [[nodiscard]] pid_t pid() const { return pid_; }

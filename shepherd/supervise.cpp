@@ -22,7 +22,8 @@ constexpr Duration kShelterAfter = 50ms;
 void leave_service(const job::Job& job) {
   const auto own = proc::memberships(getpid()).value_or({});
   const auto is_service = [](const auto& member) { return member.path.ends_with(".service"); };
-  if (std::ranges::any_of(own, is_service)) cgroup::shelter(job.record().root, getpid()).ignore();
+  if (std::ranges::any_of(own, is_service))
+    cgroup::move_to_supervisors(job.record().root, getpid()).ignore();
 }
 
 class Shepherd {
@@ -56,10 +57,10 @@ class Shepherd {
       shelter_at_.reset();
     }
     deadline = std::min(deadline, shelter_at_.value_or(deadline));
-    Escort* escort = task_.escort;
-    if (escort != nullptr) deadline = std::min(deadline, escort->attend(child_.pid()));
-    const auto exit = signals_.wait(child_.pid(), shares_terminal_, deadline, escort);
-    return exit && escort != nullptr ? escort->conclude(*exit) : exit;
+    Hooks* hooks = task_.hooks;
+    if (hooks != nullptr) deadline = std::min(deadline, hooks->attend(child_.pid()));
+    const auto exit = signals_.wait(child_.pid(), shares_terminal_, deadline, hooks);
+    return exit && hooks != nullptr ? hooks->conclude(*exit) : exit;
   }
 
   [[nodiscard]] job::TaskEnd end(const Exit& exit) const { return job::end_of_task(exit, before_); }
@@ -68,7 +69,7 @@ class Shepherd {
     return {exit, job_.progress().timed_out, child_.exec_failure(task_), std::move(ending)};
   }
 
-  [[nodiscard]] const job::Seat& seat() const { return seat_; }
+  [[nodiscard]] const job::TaskLeaf& seat() const { return seat_; }
   [[nodiscard]] pid_t task() const { return child_.pid(); }
 
  private:
@@ -76,7 +77,7 @@ class Shepherd {
   const Task& task_;
   const Signals& signals_;
   bool shares_terminal_;
-  job::Seat seat_;
+  job::TaskLeaf seat_;
   job::TaskEnd before_;
   Child child_;
   std::optional<Duration> shelter_at_;

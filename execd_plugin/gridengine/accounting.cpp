@@ -5,23 +5,22 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "execd_plugin/gridengine/settings.h"
 
 namespace pinfold::gridengine {
 namespace {
-
-using config::GpuFigure;
 
 // These end, requeue or hold the job alone: 12 to 14 are about pe_stop and starting the epilog,
 // 26 is an output file, 28 the working directory, and 38 too many groups.
 constexpr std::array kHarmlessCodes{0, 12, 13, 14, 25, 26, 28, 30, 38};
 
-bool is_credible(int code, const JobConfig& config, const Remains& remains) {
-  if (!remains.forked || std::ranges::count(kHarmlessCodes, code) > 0) return true;
-  const bool before_job = !remains.began_job && !remains.usage;
+bool is_credible(int code, const JobConfig& config, const ShepherdFiles& files) {
+  if (!files.forked || std::ranges::count(kHarmlessCodes, code) > 0) return true;
+  const bool before_job = !files.began_job && !files.usage;
   if (code == 7 || code == 8) return before_job && config.names_program("prolog");
   if (code == 9 || code == 10) return before_job && config.names_program("pe_start");
   // A code that was written while the job ran leaves no usage.
-  return code == 15 && (before_job || remains.usage) && config.names_program("epilog");
+  return code == 15 && (before_job || files.usage) && config.names_program("epilog");
 }
 
 std::string first_line(std::string_view text) {
@@ -61,7 +60,7 @@ std::optional<double> total_of(const std::vector<device::Usage>& gpus, GpuFigure
 
 }  // namespace
 
-Exit Remains::job_exit() const {
+Exit ShepherdFiles::job_exit() const {
   if (!usage) return own.signal ? own : Exit{};
   Variables values = values_of(*usage);
   const int signal = parse_integer<int>(values["signal"]).value_or(0);
@@ -70,32 +69,32 @@ Exit Remains::job_exit() const {
   return code ? Exit{.code = *code} : Exit{};
 }
 
-Ruling rule(const JobConfig& config, const Remains& remains, bool out_of_memory,
-            const std::string& overrun) {
+FailCode fail_code_of(const JobConfig& config, const ShepherdFiles& files, bool out_of_memory,
+                      const std::string& overrun) {
   if (out_of_memory) return {Failed::limit, overrun};
-  if (remains.own.signal) {
-    return {Failed::after_start, concat("sge_shepherd died of signal ", *remains.own.signal)};
+  if (files.own.signal) {
+    return {Failed::after_start, concat("sge_shepherd died of signal ", *files.own.signal)};
   }
-  const std::string reason = first_line(remains.error);
-  const std::string written = first_line(remains.exit_status);
-  const int code = parse_integer<int>(written).value_or(remains.own.code.value_or(0));
+  const std::string reason = first_line(files.error);
+  const std::string written = first_line(files.exit_status);
+  const int code = parse_integer<int>(written).value_or(files.own.code.value_or(0));
   if (std::ranges::count(kHarmlessCodes, code) == 0 && !overrun.empty()) {
     // The site's procedures run within the job's limit, and the job may have left them no room.
     return {Failed::limit, overrun};
   }
-  if (code == 0 && remains.began_job && !remains.usage) {
+  if (code == 0 && files.began_job && !files.usage) {
     return {Failed::after_start, "sge_shepherd did not record the job's end"};
   }
-  if (is_credible(code, config, remains)) return {static_cast<Failed>(code), reason};
+  if (is_credible(code, config, files)) return {static_cast<Failed>(code), reason};
   return {Failed::job,
           concat("the job failed with code ", code, ", which it may have written itself",
                  reason.empty() ? "" : ": ", reason)};
 }
 
-std::optional<std::string> usage_file(const JobConfig& config, const Remains& remains,
+std::optional<std::string> usage_file(const JobConfig& config, const ShepherdFiles& files,
                                       Timestamp start, Timestamp end) {
-  if (remains.usage || !(remains.began_job || remains.own.signal)) return remains.usage;
-  const Exit exit = remains.own.signal ? Exit{.signal = SIGKILL} : Exit{.code = 0};
+  if (files.usage || !(files.began_job || files.own.signal)) return files.usage;
+  const Exit exit = files.own.signal ? Exit{.signal = SIGKILL} : Exit{.code = 0};
   const auto moment = [&config](Timestamp time) {
     const auto since =
         std::chrono::duration_cast<std::chrono::microseconds>(time.time_since_epoch());
@@ -116,7 +115,7 @@ std::optional<std::string> usage_file(const JobConfig& config, const Remains& re
 }
 
 Variables whole_job_usage(const Variables& usage, const report::Report& report, const Usage& tasks,
-                          const config::GridEngine& settings, bool takes_any_key) {
+                          const Settings& settings, bool takes_any_key) {
   Variables changes;
   const auto set_time = [&](const char* key, std::optional<Duration> all,
                             std::optional<Duration> part) {
@@ -141,7 +140,7 @@ Variables whole_job_usage(const Variables& usage, const report::Report& report, 
   };
   for (const auto& [key, figure] : settings.usage) set_figure(key, figure);
   if (!takes_any_key) return changes;
-  for (const GpuFigure figure : config::all_gpu_figures()) set_figure(to_string(figure), figure);
+  for (const GpuFigure figure : all_gpu_figures()) set_figure(to_string(figure), figure);
   changes["rogue_count"] = concat(report.rogues.count);
   if (whole.oom_kills) changes["oom_kills"] = concat(*whole.oom_kills);
   return changes;

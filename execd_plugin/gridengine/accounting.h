@@ -5,16 +5,16 @@
 #include <optional>
 #include <string>
 
-#include "config/gridengine.h"
 #include "execd_plugin/gridengine/failure.h"
 #include "execd_plugin/gridengine/job_files.h"
+#include "execd_plugin/gridengine/settings.h"
 #include "report/report.h"
 #include "resource/exit.h"
 
 namespace pinfold::gridengine {
 
 // What sge_shepherd left behind.
-struct Remains {
+struct ShepherdFiles {
   Exit own;
   bool forked = false;               // it came as far as starting a procedure or the job
   bool began_job = false;            // the job itself
@@ -27,25 +27,26 @@ struct Remains {
   [[nodiscard]] Exit job_exit() const;
 };
 
-struct Ruling {
+struct FailCode {
   Failed failed = Failed::no;
   std::string reason;  // one line
 };
 
 // Believes a code that disables a queue only where no owner could have forged it, or where the site
 // has a procedure that can fail so. `overrun` says what happened at the memory limit, if anything.
-[[nodiscard]] Ruling rule(const JobConfig& config, const Remains& remains, bool out_of_memory,
-                          const std::string& overrun);
+[[nodiscard]] FailCode fail_code_of(const JobConfig& config, const ShepherdFiles& files,
+                                    bool out_of_memory, const std::string& overrun);
 
 // The task's `usage` file. Where sge_shepherd wrote none, because it was killed or the job kept it
 // from doing so, this is one without figures. Unset for a job that never began.
-[[nodiscard]] std::optional<std::string> usage_file(const JobConfig& config, const Remains& remains,
-                                                    Timestamp start, Timestamp end);
+[[nodiscard]] std::optional<std::string> usage_file(const JobConfig& config,
+                                                    const ShepherdFiles& files, Timestamp start,
+                                                    Timestamp end);
 
 // What to change in the master task's `usage`. `tasks` is the CPU time of the job's other tasks,
 // which have lines of their own.
 [[nodiscard]] Variables whole_job_usage(const Variables& usage, const report::Report& report,
-                                        const Usage& tasks, const config::GridEngine& settings,
+                                        const Usage& tasks, const Settings& settings,
                                         bool takes_any_key);
 
 }  // namespace pinfold::gridengine

@@ -8,6 +8,7 @@
 #include "base/directory.h"
 #include "base/install_paths.h"
 #include "base/text.h"
+#include "execd_plugin/gridengine/settings.h"
 
 namespace pinfold::gridengine {
 
@@ -16,7 +17,7 @@ Result<Config> load_execds_config() {
   return load_config(path == nullptr ? "" : path);
 }
 
-Result<std::string> find_bin_dir(const config::GridEngine& settings) {
+Result<std::string> find_bin_dir(const Settings& settings) {
   std::string directory = settings.bin_dir;
   if (directory.empty()) {
     char parent[PATH_MAX] = {};

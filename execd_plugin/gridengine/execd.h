@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "config/config.h"
+#include "execd_plugin/gridengine/settings.h"
 
 namespace pinfold::gridengine {
 
@@ -13,7 +14,7 @@ namespace pinfold::gridengine {
 Result<Config> load_execds_config();
 
 // Where Grid Engine's programs are.
-Result<std::string> find_bin_dir(const config::GridEngine& settings);
+Result<std::string> find_bin_dir(const Settings& settings);
 
 // execd gives no arguments, so this is a person asking. `setting` is the one of Grid Engine's that
 // names the program. Returns the exit status.

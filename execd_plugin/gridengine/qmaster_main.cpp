@@ -6,7 +6,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "execd_plugin/gridengine/failure.h"
-#include "execd_plugin/gridengine/qmaster.h"
+#include "execd_plugin/gridengine/tools/qmaster.h"
 #include "hook/hook.h"
 
 namespace pinfold::gridengine {

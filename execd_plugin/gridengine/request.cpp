@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "execd_plugin/gridengine/failure.h"
+#include "execd_plugin/gridengine/settings.h"
 
 namespace pinfold::gridengine {
 namespace {
@@ -24,7 +25,7 @@ std::vector<const Device*> gpus_of(const topology::Topology& machine) {
 }
 
 // A card whose driver has failed counts, so that a job which needs it does not run without.
-bool hands_out_gpus(const config::GridEngine& settings, const topology::Topology& machine) {
+bool hands_out_gpus(const Settings& settings, const topology::Topology& machine) {
   const auto is_card = [](const Device& device) {
     return !device.vendor.empty() || device.kind == kGpuKind;
   };
@@ -34,8 +35,8 @@ bool hands_out_gpus(const config::GridEngine& settings, const topology::Topology
 // Reads the amounts of one job on one host.
 class Translator {
  public:
-  Translator(const Orders& orders, const Consumables& consumables)
-      : orders_(orders), consumables_(consumables) {}
+  Translator(const TaskSpec& spec, const Consumables& consumables)
+      : spec_(spec), consumables_(consumables) {}
 
   Result<std::optional<Bytes>> memory(const std::string& name) const {
     const auto amount = is_queue_limit(name) ? queue_limit(name) : consumed(name);
@@ -49,8 +50,7 @@ class Translator {
   Result<unsigned> gpu_count(const std::string& name) const {
     const auto found = consumables_.find(name);
     // The qmaster books those on the master task's host alone.
-    if (found != consumables_.end() && found->second.kind == "JOB" && !orders_.is_master())
-      return 0U;
+    if (found != consumables_.end() && found->second.kind == "JOB" && !spec_.is_master()) return 0U;
     const auto thousandths = consumed(name, kThousand);
     if (!thousandths) return thousandths.error().during(name);
     return whole_gpus(name, thousandths->value_or(0));
@@ -67,33 +67,33 @@ class Translator {
 
  private:
   Result<std::optional<uint64_t>> queue_limit(const std::string& name) const {
-    const JobConfig& config = orders_.config;
+    const JobConfig& config = spec_.config;
     if (!config.has(name)) return std::nullopt;
     // An execd that leaves the multiplying to its shepherd says which limits to spare.
     const bool per_slot =
         config.has("h_vmem_is_consumable_job") && config[name + "_is_consumable_job"] != "1";
-    return parse_amount(config[name], per_slot ? orders_.slots : 1);
+    return parse_amount(config[name], per_slot ? spec_.slots : 1);
   }
 
   Result<std::optional<uint64_t>> consumed(const std::string& name, uint64_t factor = 1) const {
     const auto found = consumables_.find(name);
     if (found == consumables_.end() || found->second.amount.empty()) return std::nullopt;
     const auto& [kind, amount] = found->second;
-    if (kind != "NO") return parse_amount(amount, kind == "YES" ? factor * orders_.slots : factor);
+    if (kind != "NO") return parse_amount(amount, kind == "YES" ? factor * spec_.slots : factor);
     return bad_job("it is no consumable, so a job's owner can change it at any time",
                    "have a manager make it one");
   }
 
-  const Orders& orders_;
+  const TaskSpec& spec_;
   const Consumables& consumables_;
 };
 
 // Open Cluster Scheduler grants "2.000000", or the ids of a resource map: UUIDs, or names that end
 // in the card's index, such as "gpu0 gpu1".
-Status add_granted_gpus(const Orders& orders, const std::string& name,
+Status add_granted_gpus(const TaskSpec& spec, const std::string& name,
                         const topology::Topology& machine, Request& request) {
-  const auto granted = orders.environment.find("SGE_HGR_" + name);
-  if (granted == orders.environment.end()) return {};
+  const auto granted = spec.environment.find("SGE_HGR_" + name);
+  if (granted == spec.environment.end()) return {};
   const std::vector<const Device*> gpus = gpus_of(machine);
   for (const std::string_view id : words(granted->second)) {
     const auto amount = scale_decimal(id, Translator::kThousand);
@@ -116,55 +116,54 @@ Status add_granted_gpus(const Orders& orders, const std::string& name,
 
 }  // namespace
 
-Result<Orders> Orders::read(TaskName name, std::string config, std::string_view environment) {
+Result<TaskSpec> TaskSpec::read(TaskName name, std::string config, std::string_view environment) {
   // A return from between braces would leak the members before it.
   JobConfig settings = TRY(JobConfig::parse(std::move(config)));
   Variables variables = TRY(parse_environment(environment));
-  Orders orders{std::move(name), std::move(settings), std::move(variables)};
-  if (orders.config["job_id"] != concat(orders.name.id.job) ||
-      orders.config["pe_task_id"] != orders.name.pe_task) {
+  TaskSpec spec{std::move(name), std::move(settings), std::move(variables)};
+  if (spec.config["job_id"] != concat(spec.name.id.job) ||
+      spec.config["pe_task_id"] != spec.name.pe_task) {
     return bad_job("the job's config file is another task's", "submit the job again");
   }
-  if (orders.config["enable_systemd"] == "1") {
+  if (spec.config["enable_systemd"] == "1") {
     return Error{"execd would move the job to a systemd scope",
                  "add ENABLE_SYSTEMD=false to execd_params"};
   }
-  const auto here = parse_integer<unsigned>(orders.config["host_slots"]).value_or(0);
-  orders.slots = here > 0 ? here : all_slots(orders.config);
-  return orders;
+  const auto here = parse_integer<unsigned>(spec.config["host_slots"]).value_or(0);
+  spec.slots = here > 0 ? here : all_slots(spec.config);
+  return spec;
 }
 
-bool Orders::slots_are_in_doubt() const {
+bool TaskSpec::slots_are_in_doubt() const {
   return !is_master() && !config.is_ocs() && slots >= all_slots(config);
 }
 
-std::vector<std::string> complexes_to_ask(const Orders& orders, const config::GridEngine& settings,
+std::vector<std::string> complexes_to_ask(const TaskSpec& spec, const Settings& settings,
                                           const topology::Topology& machine) {
   std::vector<std::string> names;
   std::ranges::remove_copy_if(settings.memory_complexes, std::back_inserter(names), is_queue_limit);
-  if (hands_out_gpus(settings, machine) && !orders.config.is_ocs()) {
+  if (hands_out_gpus(settings, machine) && !spec.config.is_ocs()) {
     names.push_back(settings.gpu_complex);
   }
   return names;
 }
 
-Result<CpuSet> binding_of(const Orders& orders, const config::GridEngine& settings,
+Result<CpuSet> binding_of(const TaskSpec& spec, const Settings& settings,
                           const topology::Topology& machine) {
   if (settings.cores_from_slots) return CpuSet();
-  const JobConfig& config = orders.config;
+  const JobConfig& config = spec.config;
   return config.is_ocs() ? parse_bitmap(config["binding_cpuset"])
                          : parse_binding(config["binding"], machine);
 }
 
-Result<Request> make_request(const Orders& orders, const Consumables& consumables,
-                             const config::GridEngine& settings,
-                             const topology::Topology& machine) {
-  const JobConfig& config = orders.config;
-  const Translator translator(orders, consumables);
+Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,
+                             const Settings& settings, const topology::Topology& machine) {
+  const JobConfig& config = spec.config;
+  const Translator translator(spec, consumables);
 
   Request request{.memory_is_decided = true};
-  if (settings.cores_from_slots) request.cores = orders.slots;
-  if (CpuSet cpus = TRY(binding_of(orders, settings, machine)); !cpus.empty()) request.cpus = cpus;
+  if (settings.cores_from_slots) request.cores = spec.slots;
+  if (CpuSet cpus = TRY(binding_of(spec, settings, machine)); !cpus.empty()) request.cpus = cpus;
   for (const std::string& name : settings.memory_complexes) {
     if (!is_queue_limit(name) && !consumables.contains(name)) {
       return Error{concat("the cluster has no complex ", quote(name)),
@@ -174,7 +173,7 @@ Result<Request> make_request(const Orders& orders, const Consumables& consumable
     if (limit && (!request.memory || limit < request.memory)) request.memory = limit;
   }
   if (hands_out_gpus(settings, machine)) {
-    if (config.is_ocs()) TRY(add_granted_gpus(orders, settings.gpu_complex, machine, request));
+    if (config.is_ocs()) TRY(add_granted_gpus(spec, settings.gpu_complex, machine, request));
     if (const unsigned count = TRY(translator.gpu_count(settings.gpu_complex))) {
       request.devices[kGpuKind] = count;
     }
@@ -182,7 +181,7 @@ Result<Request> make_request(const Orders& orders, const Consumables& consumable
   request.labels = {{"account", printable(config["account"])},
                     {"queue", printable(config["queue"])}};
   // A task of `qrsh -inherit` is called "petask", whatever its job's name.
-  if (orders.is_master()) request.labels["name"] = printable(config["job_name"]);
+  if (spec.is_master()) request.labels["name"] = printable(config["job_name"]);
   if (config.names_program("acct_project")) {
     request.labels["project"] = printable(config["acct_project"]);
   }

@@ -5,23 +5,23 @@
 #include <vector>
 
 #include "base/result.h"
-#include "config/gridengine.h"
 #include "execd_plugin/gridengine/consumables.h"
 #include "execd_plugin/gridengine/dialect.h"
 #include "execd_plugin/gridengine/job_files.h"
+#include "execd_plugin/gridengine/settings.h"
 #include "resource/request.h"
 #include "topology/topology.h"
 
 namespace pinfold::gridengine {
 
 // What execd says of one task, checked.
-struct Orders {
+struct TaskSpec {
   TaskName name;
   JobConfig config;
   Variables environment;
   unsigned slots = 1;  // the job's, on this host
 
-  static Result<Orders> read(TaskName name, std::string config, std::string_view environment);
+  static Result<TaskSpec> read(TaskName name, std::string config, std::string_view environment);
   [[nodiscard]] bool is_master() const { return name.pe_task.empty(); }
   // Whether `slots` can be those of all hosts, as execd does not always count a host's own for a
   // task of `qrsh -inherit`.
@@ -29,16 +29,16 @@ struct Orders {
 };
 
 // The complexes that only the qmaster can tell of. `machine` has its devices, here and below.
-[[nodiscard]] std::vector<std::string> complexes_to_ask(const Orders& orders,
-                                                        const config::GridEngine& settings,
+[[nodiscard]] std::vector<std::string> complexes_to_ask(const TaskSpec& spec,
+                                                        const Settings& settings,
                                                         const topology::Topology& machine);
 
 // The cores that execd has chosen for this task, if the site lets it choose.
-Result<CpuSet> binding_of(const Orders& orders, const config::GridEngine& settings,
+Result<CpuSet> binding_of(const TaskSpec& spec, const Settings& settings,
                           const topology::Topology& machine);
 
 // For all that the job does on this host.
-Result<Request> make_request(const Orders& orders, const Consumables& consumables,
-                             const config::GridEngine& settings, const topology::Topology& machine);
+Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,
+                             const Settings& settings, const topology::Topology& machine);
 
 }  // namespace pinfold::gridengine

@@ -65,7 +65,7 @@ Result<Fd> Spool::lock(const std::string& name) const {
   return file;
 }
 
-Remains Spool::remains(const Exit& own) const {
+ShepherdFiles Spool::files(const Exit& own) const {
   return {.own = own,
           .forked = has("job_pid"),
           .began_job = has("addgrpid"),
@@ -80,9 +80,9 @@ Status Spool::write_at_end(const std::string& name, std::string_view content) co
   return write(name, content);
 }
 
-Status Spool::pronounce(const Ruling& ruling) const {
-  Status explained = write_at_end("error", ruling.reason.empty() ? "" : ruling.reason + '\n');
-  TRY(write_at_end("exit_status", concat(static_cast<int>(ruling.failed), '\n')));
+Status Spool::write_fail_code(const FailCode& code) const {
+  Status explained = write_at_end("error", code.reason.empty() ? "" : code.reason + '\n');
+  TRY(write_at_end("exit_status", concat(static_cast<int>(code.failed), '\n')));
   return explained;
 }
 

@@ -35,11 +35,11 @@ class Spool {
   // Makes the file if it is missing, and waits for its lock.
   Result<Fd> lock(const std::string& name) const;
 
-  [[nodiscard]] Remains remains(const Exit& own) const;
+  [[nodiscard]] ShepherdFiles files(const Exit& own) const;
   // After remains(). If there is no room, the files that the owner could fill are emptied.
   Status write_at_end(const std::string& name, std::string_view content) const;
   // The last word to execd.
-  Status pronounce(const Ruling& ruling) const;
+  Status write_fail_code(const FailCode& code) const;
 
  private:
   Directory directory_;

@@ -27,7 +27,7 @@ void Reply::log(const Status& status) {
 
 std::string encode(const Reply& reply) {
   std::string text = concat("leaf ", reply.leaf, '\n');
-  for (const std::string& door : reply.doors) text += concat("door ", door, '\n');
+  for (const std::string& door : reply.procs_files) text += concat("door ", door, '\n');
   for (const auto& [name, value] : reply.environment)
     text += concat("set ", name, ' ', value, '\n');
   for (const auto& [variable, names] : reply.gpu_variables) {
@@ -45,7 +45,7 @@ Reply decode_reply(std::string_view text) {
   for (std::string_view line : split(text, '\n')) {
     const std::string kind = take_word(line);
     if (kind == "leaf") reply.leaf = line;
-    if (kind == "door") reply.doors.emplace_back(line);
+    if (kind == "door") reply.procs_files.emplace_back(line);
     if (kind == "say") reply.for_user.emplace_back(line);
     if (kind == "log") reply.for_admin.emplace_back(line);
     if (kind != "set" && kind != "gpu") continue;

@@ -17,7 +17,7 @@ using GpuNames = std::map<std::string, std::string>;
 // No text in it holds a newline.
 struct Reply {
   std::string leaf;  // the step's cgroup, to hand back at its end; empty if it was left alone
-  std::vector<std::string> doors;  // files by which a process enters that cgroup
+  std::vector<std::string> procs_files;  // files by which a process enters that cgroup
   std::map<std::string, std::string> environment;
   std::map<std::string, GpuNames> gpu_variables;  // Slurm sets these, and the plugin translates
   std::vector<std::string> for_user;

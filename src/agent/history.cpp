@@ -8,18 +8,18 @@ namespace {
 // A stretch is no longer than its age divided by this.
 constexpr int kResolution = 20;
 
-Stretch attribute(const device::Reading& reading, const Occupancy& occupancy, Duration span) {
-  Stretch stretch{.span = span, .health = reading.health};
+Period attribute(const device::Reading& reading, const Occupancy& occupancy, Duration span) {
+  Period stretch{.span = span, .health = reading.health};
   if (reading.memory_used) stretch.memory_used.add(reading.memory_used->count, span);
   stretch.utilization.add(reading.utilization, span);
   stretch.watts.add(reading.watts, span);
   stretch.celsius.add(reading.celsius, span);
 
-  std::map<Tenant, device::Load> loads;
+  std::map<JobRun, device::Load> loads;
   if (const auto granted = occupancy.granted.find(reading.id); granted != occupancy.granted.end()) {
-    for (const Tenant& tenant : granted->second) {
-      loads[tenant] = {};
-      stretch.jobs[tenant].granted = true;
+    for (const JobRun& run : granted->second) {
+      loads[run] = {};
+      stretch.jobs[run].granted = true;
     }
   }
   device::Load strays;
@@ -27,14 +27,14 @@ Stretch attribute(const device::Reading& reading, const Occupancy& occupancy, Du
     const auto owner = occupancy.processes.find(process.pid);
     (owner == occupancy.processes.end() ? strays : loads[owner->second]).add(process);
   }
-  for (const auto& [tenant, load] : loads) stretch.jobs[tenant].tally.add(reading, load, span);
+  for (const auto& [run, load] : loads) stretch.jobs[run].tally.add(reading, load, span);
   stretch.unattributed.add(reading, strays, span);
   return stretch;
 }
 
 }  // namespace
 
-void Stretch::append(const Stretch& later) {
+void Period::append(const Period& later) {
   span += later.span;
   memory_used.merge(later.memory_used);
   utilization.merge(later.utilization);
@@ -42,8 +42,8 @@ void Stretch::append(const Stretch& later) {
   celsius.merge(later.celsius);
   if (later.joules) joules = joules.value_or(0) + *later.joules;
   if (later.health) health = later.health;
-  for (const auto& [tenant, use] : later.jobs) {
-    Use& sum = jobs[tenant];
+  for (const auto& [run, use] : later.jobs) {
+    Use& sum = jobs[run];
     sum.tally.merge(use.tally);
     sum.granted = sum.granted || use.granted;
   }
@@ -57,7 +57,7 @@ void History::add(const std::vector<device::Reading>& readings, const Occupancy&
     track.awaited += span;
     if (reading.late) continue;
     const Duration covered = std::exchange(track.awaited, {});
-    Stretch stretch = attribute(reading, occupancy, covered);
+    Period stretch = attribute(reading, occupancy, covered);
     stretch.joules = device::energy_since(track.last_joules, reading, covered);
     track.entries.push_back({now, std::move(stretch)});
   }
@@ -81,8 +81,8 @@ void History::compact(std::vector<Entry>& entries, Duration now) {
   entries.resize(kept);
 }
 
-Stretch History::recall(const std::string& device, Duration now, Duration period) const {
-  Stretch sum;
+Period History::recall(const std::string& device, Duration now, Duration period) const {
+  Period sum;
   const auto track = tracks_.find(device);
   if (track == tracks_.end()) return sum;
   for (const Entry& entry : track->second.entries) {

@@ -18,22 +18,22 @@ namespace pinfold::agent {
 inline constexpr std::chrono::seconds kLongestPeriod{86400};
 
 // One run of a job.
-struct Tenant {
+struct JobRun {
   JobId id;
   std::string run_id;
   std::optional<uid_t> uid;
 
-  friend auto operator<=>(const Tenant&, const Tenant&) = default;
+  friend auto operator<=>(const JobRun&, const JobRun&) = default;
 };
 
 // Who had the devices at the time of a reading.
 struct Occupancy {
-  std::map<std::string, std::vector<Tenant>> granted;  // by device id
-  std::map<pid_t, Tenant> processes;                   // those that belong to a job
+  std::map<std::string, std::vector<JobRun>> granted;  // by device id
+  std::map<pid_t, JobRun> processes;                   // those that belong to a job
 };
 
 // What one device did in a stretch of time.
-struct Stretch {
+struct Period {
   struct Use {
     device::UseTally tally;
     bool granted = false;
@@ -46,10 +46,10 @@ struct Stretch {
   device::Series celsius;
   std::optional<double> joules;
   std::optional<std::string> health;  // the last fault
-  std::map<Tenant, Use> jobs;
+  std::map<JobRun, Use> jobs;
   device::UseTally unattributed;
 
-  void append(const Stretch& later);
+  void append(const Period& later);
 };
 
 class History {
@@ -58,14 +58,14 @@ class History {
   void add(const std::vector<device::Reading>& readings, const Occupancy& occupancy, Duration now,
            Duration span);
   // The `period` before `now`, as far as it was seen.
-  [[nodiscard]] Stretch recall(const std::string& device, Duration now, Duration period) const;
+  [[nodiscard]] Period recall(const std::string& device, Duration now, Duration period) const;
   // How many stretches are kept.
   [[nodiscard]] size_t size() const;
 
  private:
   struct Entry {
     Duration end;
-    Stretch stretch;
+    Period stretch;
   };
   struct Track {
     std::vector<Entry> entries;  // oldest first

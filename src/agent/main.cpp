@@ -1,7 +1,5 @@
 // pinfold-agent: sweeps for dead jobs, remembers what the GPUs did, and answers over HTTP.
 // No job depends on it, so it can be stopped or killed at any moment.
-#include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/spdlog.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -12,9 +10,11 @@
 #include "agent/listeners.h"
 #include "agent/routes.h"
 #include "agent/scraper.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "cli/commands.h"
 #include "job/recover.h"
+#include "log/syslog.h"
+#include "options/dispatch.h"
 
 namespace pinfold::agent {
 namespace {
@@ -25,17 +25,17 @@ Status sweep(const Config& config) {
   const auto host = TRY(job::Host::open(config));
   const job::Recovery recovery = TRY(job::recover(*host));
   for (const JobId& id : recovery.lost)
-    spdlog::info("finished job {}, whose owner died", to_string(id));
-  for (const JobId& id : recovery.cleared) spdlog::info("cleared away job {}", to_string(id));
-  for (const JobId& id : recovery.stuck) spdlog::warn("job {} has stuck processes", to_string(id));
-  for (const Error& trouble : recovery.troubles) spdlog::warn("{}", trouble.text());
+    log::info(concat("finished job ", id, ", whose owner died"));
+  for (const JobId& id : recovery.cleared) log::info(concat("cleared away job ", id));
+  for (const JobId& id : recovery.stuck) log::warning(concat("job ", id, " has stuck processes"));
+  for (const Error& trouble : recovery.troubles) log::warning(trouble.text());
   return {};
 }
 
 [[noreturn]] void sweep_for_ever(const Config& config) {
   while (true) {
     if (const Status swept = sweep(config); !swept) {
-      spdlog::error("cannot sweep: {}", swept.error().text());
+      log::error("cannot sweep: " + swept.error().text());
     }
     std::this_thread::sleep_for(kSweepEvery);
   }
@@ -58,8 +58,8 @@ Status listen_and_serve(const Config& config, Recorder& recorder, Scraper& scrap
        .most_connections = 512,
        .most_of_one_client = 128});
   TRY(serve(services, [&] {
-    spdlog::info("listening on {}{}{}", config.agent_socket,
-                 config.metrics_address.empty() ? "" : " and ", config.metrics_address);
+    log::info(concat("listening on ", config.agent_socket,
+                     config.metrics_address.empty() ? "" : " and ", config.metrics_address));
     std::thread([&] { sweep_for_ever(config); }).detach();
     std::thread([&] { recorder.run(config); }).detach();
   }));
@@ -67,7 +67,7 @@ Status listen_and_serve(const Config& config, Recorder& recorder, Scraper& scrap
 }
 
 [[noreturn]] void quit(const Status& outcome) {
-  if (!outcome) spdlog::error("{}", outcome.error().text());
+  if (!outcome) log::error(outcome.error().text());
   // Other threads are still at work, and what they do is safe to cut short.
   _exit(outcome ? 0 : cli::kExitFailure);
 }
@@ -94,8 +94,6 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   // A huge page for each thread's stack and heap would be several times all that we hold.
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("pinfold-agent"));
-  // The journal adds its own time and name.
-  spdlog::set_pattern(std::getenv("JOURNAL_STREAM") ? "%l: %v" : "%Y-%m-%dT%T.%e%z %n: %l: %v");
+  pinfold::log::to_syslog_and_stderr();
   pinfold::agent::run({argv, static_cast<size_t>(argc)});
 }

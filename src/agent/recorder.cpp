@@ -1,16 +1,16 @@
 #include "agent/recorder.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <thread>
 
+#include "base/log.h"
 #include "device/inventory.h"
 #include "device/stream.h"
 #include "job/job.h"
-#include "job/roll.h"
+#include "job/job_by_pid.h"
 
 namespace pinfold::agent {
 namespace {
@@ -30,17 +30,17 @@ std::vector<Device> find_gpus(const Config& config) {
 }
 
 // The live jobs' records, read again only when a job has come or gone.
-class Tenancies {
+class LiveJobs {
  public:
-  explicit Tenancies(const job::Host& host) : host_(host) {}
+  explicit LiveJobs(const job::Host& host) : host_(host) {}
 
   Occupancy occupancy(const std::vector<device::Reading>& readings) {
     refresh();
     Occupancy occupancy{.granted = granted_};
     for (const device::Reading& reading : readings) {
       for (const device::ProcessReading& process : reading.processes) {
-        if (const auto id = roll_.holder_of(process.pid)) {
-          occupancy.processes[process.pid] = tenants_[*id];
+        if (const auto id = job_by_pid_.holder_of(process.pid)) {
+          occupancy.processes[process.pid] = runs_[*id];
         }
       }
     }
@@ -56,25 +56,25 @@ class Tenancies {
     changed_ = status.st_mtime;
     settled_ = time(nullptr) > changed_ + 1;
     granted_.clear();
-    roll_ = {};
-    tenants_.clear();
+    job_by_pid_ = {};
+    runs_.clear();
     for (const JobId& id : job::list_jobs(host_).value_or({})) {
       const auto journal = ledger::Journal::open(host_.store(), id);
       if (!journal || journal->record().boot_id != host_.store().boot_id) continue;
       const ledger::Record& record = journal->record();
-      const Tenant tenant{id, record.run_id, record.uid};
-      for (const std::string& device : record.grant.devices) granted_[device].push_back(tenant);
-      roll_.add(record);
-      tenants_[id] = tenant;
+      const JobRun run{id, record.run_id, record.uid};
+      for (const std::string& device : record.grant.devices) granted_[device].push_back(run);
+      job_by_pid_.add(record);
+      runs_[id] = run;
     }
   }
 
   const job::Host& host_;
   time_t changed_ = 0;
   bool settled_ = false;
-  std::map<std::string, std::vector<Tenant>> granted_;
-  job::Roll roll_;
-  std::map<JobId, Tenant> tenants_;
+  std::map<std::string, std::vector<JobRun>> granted_;
+  job::JobByPid job_by_pid_;
+  std::map<JobId, JobRun> runs_;
 };
 
 }  // namespace
@@ -87,7 +87,7 @@ void Recorder::run(const Config& config) {
     const Status followed = gpus.empty() ? Status() : host ? follow(**host, gpus) : host.error();
     if (uptime() > began + kLookForGpusEvery) pause = 1s;
     if (!followed) {
-      spdlog::warn("cannot read the GPUs: {}", followed.error().text());
+      log::warning("cannot read the GPUs: " + followed.error().text());
       add(device::failed_readings(gpus, followed.error()), {}, pause);
     }
     std::this_thread::sleep_for(pause);
@@ -98,13 +98,13 @@ void Recorder::run(const Config& config) {
 Status Recorder::follow(const job::Host& host, const std::vector<Device>& gpus) {
   const Config& config = host.config();
   device::Stream stream = TRY(device::Stream::start(config.devices, gpus, config.sample_interval));
-  Tenancies tenancies(host);
+  LiveJobs live_jobs(host);
   std::optional<Duration> last;
   do {
     for (const Duration look = uptime() + kLookForGpusEvery; uptime() < look;) {
       const std::vector<device::Reading> readings = TRY(stream.next());
       const Duration now = uptime();
-      add(readings, tenancies.occupancy(readings), last ? now - *last : config.sample_interval);
+      add(readings, live_jobs.occupancy(readings), last ? now - *last : config.sample_interval);
       last = now;
     }
   } while (find_gpus(config) == gpus);
@@ -125,7 +125,7 @@ std::vector<device::Reading> Recorder::newest() const {
   return uptime() < newest_ + grace_ ? readings_ : std::vector<device::Reading>();
 }
 
-Stretch Recorder::recall(const std::string& device, Duration period) const {
+Period Recorder::recall(const std::string& device, Duration period) const {
   const std::lock_guard lock(mutex_);
   // Periods end at the last reading, so that one shorter than sample_interval is not empty.
   const Duration now = uptime();

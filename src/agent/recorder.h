@@ -19,7 +19,7 @@ class Recorder {
 
   // The last round of readings, unless it is out of date.
   [[nodiscard]] std::vector<device::Reading> newest() const;
-  [[nodiscard]] Stretch recall(const std::string& device, Duration period) const;
+  [[nodiscard]] Period recall(const std::string& device, Duration period) const;
 
  private:
   Status follow(const job::Host& host, const std::vector<Device>& gpus);

@@ -1,8 +1,8 @@
 #include "agent/reports.h"
 
-#include "accounting/moments.h"
-#include "accounting/reader.h"
 #include "base/text.h"
+#include "report/read/moments.h"
+#include "report/read/reader.h"
 
 namespace pinfold::agent {
 namespace {

@@ -5,10 +5,10 @@
 #include "agent/reports.h"
 #include "base/json.h"
 #include "device/inventory.h"
+#include "job/host_resources.h"
+#include "job/job_by_pid.h"
 #include "job/listing.h"
 #include "job/pid_map.h"
-#include "job/roll.h"
-#include "job/survey.h"
 #include "placement/zones.h"
 #include "proc/host.h"
 
@@ -38,12 +38,13 @@ std::optional<job::Job> visible_job(const job::Host& host, const Peer& peer, con
 }
 
 std::optional<JobId> holder_among(const job::Host& host, const std::vector<JobId>& ids, pid_t pid) {
-  job::Roll roll;
+  job::JobByPid job_by_pid;
   for (const JobId& id : ids) {
     const auto journal = ledger::Journal::open(host.store(), id);
-    if (journal && journal->record().boot_id == host.store().boot_id) roll.add(journal->record());
+    if (journal && journal->record().boot_id == host.store().boot_id)
+      job_by_pid.add(journal->record());
   }
-  return roll.holder_of(pid);
+  return job_by_pid.holder_of(pid);
 }
 
 // Our cgroups are named for their jobs. Only for a scheduler's must every job be looked at.
@@ -87,13 +88,14 @@ Result<Response> jobs(const job::Host& host, const Peer& peer) {
 }
 
 Result<Response> zones(const Config& config) {
-  const job::Survey survey = TRY(job::survey(config));
-  placement::Zones zones = placement::zones_of(survey.topology, survey.site, survey.bookings);
+  const job::HostResources resources = TRY(job::host_resources(config));
+  placement::Zones zones =
+      placement::zones_of(resources.topology, resources.site, resources.bookings);
   zones.host = proc::host_name();
   return ok(zones);
 }
 
-Json describe(const Device& device, const Stretch& stretch, const Peer& peer) {
+Json describe(const Device& device, const Period& stretch, const Peer& peer) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   const bool unavailable = device.kind == device::kUnavailableKind;
   Json json{{"id", device.id},
@@ -112,12 +114,12 @@ Json describe(const Device& device, const Stretch& stretch, const Peer& peer) {
   json["peak_temperature_celsius"] = stretch.celsius.peak;
   json["unattributed"] = stretch.unattributed.figures();
   Json& jobs = json["jobs"] = Json::array();
-  for (const auto& [tenant, use] : stretch.jobs) {
-    if (!may_see(peer, tenant.uid)) continue;
-    jobs.push_back({{"job", tenant.id.job},
-                    {"task", tenant.id.task},
-                    {"run_id", tenant.run_id},
-                    {"uid", tenant.uid},
+  for (const auto& [run, use] : stretch.jobs) {
+    if (!may_see(peer, run.uid)) continue;
+    jobs.push_back({{"job", run.id.job},
+                    {"task", run.id.task},
+                    {"run_id", run.run_id},
+                    {"uid", run.uid},
                     {"granted", use.granted}});
     to_json(jobs.back(), use.tally.figures());
   }

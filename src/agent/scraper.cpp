@@ -1,10 +1,9 @@
 #include "agent/scraper.h"
 
-#include <spdlog/spdlog.h>
-
+#include "base/log.h"
 #include "base/text.h"
-#include "metrics/exposition.h"
-#include "metrics/series.h"
+#include "status/exposition.h"
+#include "status/series.h"
 
 namespace pinfold::agent {
 
@@ -21,7 +20,7 @@ Response Scraper::answer(const std::string& target) {
 
 Response Scraper::scrape() {
   const auto note = [this](const std::string& troubles) {
-    if (troubles != troubles_ && !troubles.empty()) spdlog::warn("metrics: {}", troubles);
+    if (troubles != troubles_ && !troubles.empty()) log::warning("metrics: " + troubles);
     troubles_ = troubles;
   };
   const auto host = job::Host::open(config_);
@@ -29,9 +28,9 @@ Response Scraper::scrape() {
     note(host.error().text());
     return refusal(500, "the agent cannot read its state; its log says why");
   }
-  const metrics::Snapshot snapshot = metrics::take_snapshot(**host, recorder_.newest());
+  const status::Snapshot snapshot = status::take_snapshot(**host, recorder_.newest());
   note(join(snapshot.troubles(), "; "));
-  return {.body = metrics::series_of(snapshot), .content_type = metrics::kContentType};
+  return {.body = status::series_of(snapshot), .content_type = status::kContentType};
 }
 
 }  // namespace pinfold::agent

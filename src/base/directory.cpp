@@ -45,13 +45,13 @@ Result<Directory> Directory::ensure_for_owner(const std::string& path, mode_t mo
   Directory directory = TRY(ensure(path, mode));
   struct stat status {};
   if (fstat(directory.fd(), &status) == 0 && status.st_uid != 0 && geteuid() == 0) {
-    directory.heir_ = {status.st_uid, status.st_gid};
+    directory.new_owner_ = {status.st_uid, status.st_gid};
   }
   return directory;
 }
 
-void Directory::bequeath(int entry) const {
-  if (heir_) static_cast<void>(!fchown(entry, heir_->first, heir_->second));
+void Directory::give_to_owner(int entry) const {
+  if (new_owner_) static_cast<void>(!fchown(entry, new_owner_->first, new_owner_->second));
 }
 
 std::string Directory::path_of(std::string_view name) const {
@@ -65,7 +65,7 @@ Error Directory::failure(std::string_view action, std::string_view name) const {
 
 Result<Directory> Directory::child(const std::string& name) const {
   Directory child(TRY(open_file(name, kDirectoryFlags)), path_of(name));
-  child.heir_ = heir_;
+  child.new_owner_ = new_owner_;
   return child;
 }
 
@@ -81,7 +81,7 @@ Result<Directory> Directory::make_child(const std::string& name, mode_t mode) co
     return made;
   }
   fchmod(made->fd(), mode);
-  bequeath(made->fd());
+  give_to_owner(made->fd());
   return made;
 }
 
@@ -101,9 +101,9 @@ bool Directory::has(const std::string& name) const {
 Result<Fd> Directory::open_file(const std::string& name, int flags, mode_t mode) const {
   flags |= O_CLOEXEC | O_NOFOLLOW | O_NOCTTY;
   // Only a new file is given away: one that is there may be root's own, which somebody has linked.
-  if (heir_ && (flags & O_CREAT) != 0) {
+  if (new_owner_ && (flags & O_CREAT) != 0) {
     if (Fd made(openat(fd(), name.c_str(), flags | O_EXCL, mode)); made) {
-      bequeath(made.get());
+      give_to_owner(made.get());
       return made;
     }
   }

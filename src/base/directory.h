@@ -55,11 +55,11 @@ class Directory {
   Directory(Fd fd, std::string path) : fd_(std::move(fd)), path_(std::move(path)) {}
   Result<std::vector<std::string>> entries(bool directories_only) const;
   [[nodiscard]] Error failure(std::string_view action, std::string_view name) const;
-  void bequeath(int entry) const;
+  void give_to_owner(int entry) const;
 
   Fd fd_;
   std::string path_;
-  std::optional<std::pair<uid_t, gid_t>> heir_;
+  std::optional<std::pair<uid_t, gid_t>> new_owner_;
 };
 
 // "/a/b" gives "/a" and "b".

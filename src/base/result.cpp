@@ -8,11 +8,19 @@
 namespace pinfold {
 
 Error Error::during(std::string_view what) const {
-  return {concat(what, ": ", cause), remedy, code};
+  return {concat(what, ": ", cause), remedy, code, kind};
 }
 
 Error Error::with_remedy(std::string text) const {
-  return {cause, std::move(text), code};
+  return {cause, std::move(text), code, kind};
+}
+
+Error Error::with_kind(ErrorKind other) const {
+  return {cause, remedy, code, other};
+}
+
+Error make_error(ErrorKind kind, std::string cause, std::string remedy) {
+  return {std::move(cause), std::move(remedy), 0, kind};
 }
 
 std::string Error::text() const {

@@ -9,17 +9,36 @@
 
 namespace pinfold {
 
+// What a failure means for a job. Each adapter maps these to its scheduler's codes in one table.
+// Helpers send them as numbers, so a new one goes last.
+enum class ErrorKind {
+  host_fault,     // nobody has said otherwise, so the next job may fail here too
+  bad_request,    // the job, or the caller, asks for something wrong
+  no_room,        // other jobs have the resources that it needs
+  too_large,      // this host could not hold the job even if it were empty
+  unenforceable,  // this host cannot enforce one of the job's limits
+  duplicate,      // the job's id is taken
+  suspended,      // the job is suspended
+  gone,           // there is no such run, or its end has begun
+  over_limit,     // the job has reached one of its own limits
+  master_silent,  // the batch master did not answer, and may do so later
+};
+
 struct Error {
   std::string cause;
   std::string remedy = {};  // what the reader can do about it, if anything
-  int code = 0;             // an errno value, for callers that tell causes apart
+  int code = 0;             // an errno value, for the code around a system call
+  ErrorKind kind = ErrorKind::host_fault;
 
   // Puts "`what`: " before the cause.
   [[nodiscard]] Error during(std::string_view what) const;
   [[nodiscard]] Error with_remedy(std::string text) const;
+  [[nodiscard]] Error with_kind(ErrorKind other) const;
   // The cause and the remedy on one line.
   [[nodiscard]] std::string text() const;
 };
+
+[[nodiscard]] Error make_error(ErrorKind kind, std::string cause, std::string remedy = {});
 
 // "cannot `action` `object`: <errno's text>". The arguments are views so that building them
 // cannot disturb errno.
@@ -73,6 +92,7 @@ class [[nodiscard]] Result {
 
   T take() && { return std::move(*value_); }
   T value_or(T other) && { return value_ ? std::move(*value_) : std::move(other); }
+  [[nodiscard]] bool failed_as(ErrorKind kind) const { return !value_ && error().kind == kind; }
   // For a figure that is simply unknown when it cannot be read.
   std::optional<T> or_unknown() && { return std::move(value_); }
 
@@ -92,6 +112,7 @@ class [[nodiscard]] Result<void> {
   const Error& error() const { return failure_.error(); }
   Failure failure() && { return std::move(failure_); }
   void take() && {}
+  [[nodiscard]] bool failed_as(ErrorKind kind) const { return !*this && error().kind == kind; }
   // Says at the call that a failure changes nothing there.
   void ignore() const {}
 

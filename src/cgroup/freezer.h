@@ -8,6 +8,9 @@
 
 namespace pinfold::cgroup {
 
+// A process in state D never freezes, and must not hold up the work on the others for long.
+inline constexpr Duration kLongestFreeze = std::chrono::seconds(1);
+
 // The group through which `tree` is frozen, or null where the host cannot.
 [[nodiscard]] const Group* freezer_of(const Tree& tree);
 

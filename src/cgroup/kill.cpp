@@ -8,29 +8,27 @@
 
 #include "base/deferred_signals.h"
 #include "base/text.h"
-#include "cgroup/corral.h"
+#include "cgroup/cpu_confinement.h"
 #include "cgroup/freezer.h"
 #include "cgroup/members.h"
 #include "cgroup/waiting.h"
 #include "cgroup/walk.h"
-#include "proc/wary.h"
+#include "proc/timed_read.h"
 
 namespace pinfold::cgroup {
 namespace {
 
 using namespace std::chrono_literals;
 
-// A process in state D never freezes, and must not delay the death of the others for long.
-constexpr Duration kLongestFreeze = 1s;
 // How long the dying get before another round: long where none can have been missed.
 constexpr Duration kPauseWhenSure = 1s;
 constexpr Duration kPauseWhenUnsure = 10ms;
 constexpr Duration kLongestLastLook = 2s;
 
 constexpr Duration kLongestSettling = 250ms;
-constexpr size_t kMostNewborns = 8;
+constexpr size_t kMostNewProcesses = 8;
 
-bool is_busy_newborn(pid_t pid) {
+bool is_new_and_busy(pid_t pid) {
   const auto born = proc::start_time(pid);
   if (!born || uptime() - Duration(1s) / sysconf(_SC_CLK_TCK) * static_cast<int64_t>(*born) > 1s)
     return false;
@@ -48,7 +46,8 @@ bool v1_is_empty(const Tree& job, const Group& group) {
 }
 
 // Every hierarchy is asked, since a job that runs as root can leave one and stay in another.
-Result<Census> take_census(const Tree& job, bool frozen, const std::vector<pid_t>& spared = {}) {
+Result<ProcessList> list_members(const Tree& job, bool frozen,
+                                 const std::vector<pid_t>& spared = {}) {
   std::set<pid_t> pids;
   for (const Group& group : job.groups()) {
     const std::vector<pid_t> listed = TRY(processes(group.directory));
@@ -57,11 +56,11 @@ Result<Census> take_census(const Tree& job, bool frozen, const std::vector<pid_t
   for (const pid_t pid : spared) pids.erase(pid);
   std::vector<pid_t> named(pids.begin(), pids.end());
   named.resize(std::min(named.size(), kMostNamed));
-  return Census{pids.size(), proc::describe_all(named, frozen)};
+  return ProcessList{pids.size(), proc::describe_all(named, frozen)};
 }
 
 // Thawing wakes even a process that cannot be killed, which hides where it waits until it has run.
-Result<Census> take_census_of_stuck(const Tree& job) {
+Result<ProcessList> list_stuck(const Tree& job) {
   const auto is_awake = [](pid_t pid) {
     const auto status = proc::status(pid);
     if (!status || status->state != 'D') return status && status->state == 'R';
@@ -71,7 +70,7 @@ Result<Census> take_census_of_stuck(const Tree& job) {
   const std::vector<pid_t> pids = processes(job).value_or({});
   const auto at_rest = [&] { return std::ranges::none_of(pids, is_awake); };
   static_cast<void>(back_off_until(at_rest, uptime() + kLongestLastLook));
-  return take_census(job, false);
+  return list_members(job, false);
 }
 
 Status sweep(const Tree& job) {
@@ -80,16 +79,17 @@ Status sweep(const Tree& job) {
 }
 
 // Returns whether every process must have been hit. The first round fills `found`.
-Result<bool> kill_round(const Tree& job, std::optional<Census>& found, const Witness& witness) {
+Result<bool> kill_round(const Tree& job, std::optional<ProcessList>& found,
+                        const OnFound& on_found) {
   const DeferredSignals until_thawed;
   const Group* freezer = freezer_of(job);
   const bool frozen = freezer != nullptr && freeze(job, uptime() + kLongestFreeze).value_or(false);
-  std::optional<Corral> corral;
-  if (freezer == nullptr) corral.emplace(job);
+  std::optional<CpuConfinement> confinement;
+  if (freezer == nullptr) confinement.emplace(job);
 
   const bool first = !found;
-  if (first) found = take_census(job, frozen && !freezer->v2()).value_or({});
-  if (first && witness) witness(*found);
+  if (first) found = list_members(job, frozen && !freezer->v2()).value_or({});
+  if (first && on_found) on_found(*found);
   const Group* unified = job.unified();
   const bool by_kernel = unified != nullptr && unified->directory.set("cgroup.kill", "1");
   // cgroup.kill passes over a process whose first thread has left, so later rounds sweep too.
@@ -101,7 +101,7 @@ Result<bool> kill_round(const Tree& job, std::optional<Census>& found, const Wit
 
 }  // namespace
 
-void Census::add(const Census& later) {
+void ProcessList::add(const ProcessList& later) {
   count += later.count;
   for (const proc::Process& process : later.processes) {
     if (std::ranges::count(processes, process.pid, &proc::Process::pid) > 0) {
@@ -119,34 +119,34 @@ bool await_empty(const Tree& job, Duration deadline) {
   });
 }
 
-Result<Casualties> kill_all(const Tree& job, Duration timeout, const Witness& witness) {
-  if (await_empty(job, {})) return Casualties{};
-  std::optional<Census> found;
+Result<KillResult> kill_all(const Tree& job, Duration timeout, const OnFound& on_found) {
+  if (await_empty(job, {})) return KillResult{};
+  std::optional<ProcessList> found;
   std::optional<Duration> deadline;
   for (Duration pause = kPauseWhenUnsure;; pause = std::min(pause * 2, kPauseWhenSure)) {
-    const bool sure = TRY(kill_round(job, found, witness));
+    const bool sure = TRY(kill_round(job, found, on_found));
     if (!deadline) deadline = uptime() + timeout;
     const Duration next_round = uptime() + (sure ? std::min(kPauseWhenSure, timeout / 2) : pause);
-    if (await_empty(job, std::min(*deadline, next_round))) return Casualties{std::move(*found)};
+    if (await_empty(job, std::min(*deadline, next_round))) return KillResult{std::move(*found)};
     if (uptime() < *deadline) continue;
-    Census stuck = TRY(take_census_of_stuck(job));
-    return Casualties{std::move(*found), std::move(stuck)};
+    ProcessList stuck = TRY(list_stuck(job));
+    return KillResult{std::move(*found), std::move(stuck)};
   }
 }
 
-void let_newborns_settle(const Tree& job) {
+void wait_for_new_processes(const Tree& job) {
   const std::vector<pid_t> pids = processes(job).value_or({});
-  if (pids.empty() || pids.size() > kMostNewborns) return;
+  if (pids.empty() || pids.size() > kMostNewProcesses) return;
   proc::try_for(1s, [pids] {
-    const auto settled = [&] { return std::ranges::none_of(pids, is_busy_newborn); };
+    const auto settled = [&] { return std::ranges::none_of(pids, is_new_and_busy); };
     static_cast<void>(back_off_until(settled, uptime() + kLongestSettling));
   });
 }
 
-Result<Census> call_roll(const Tree& tree, const std::vector<pid_t>& spared) {
+Result<ProcessList> list_processes(const Tree& tree, const std::vector<pid_t>& spared) {
   // On v1 that question would remove the empty cgroups, which may not be ours.
   if (tree.groups().size() == 1 && tree.unified() != nullptr && await_empty(tree, {})) {
-    return Census{};
+    return ProcessList{};
   }
   std::vector<pid_t> few = spared;
   few.push_back(getpid());
@@ -158,9 +158,9 @@ Result<Census> call_roll(const Tree& tree, const std::vector<pid_t>& spared) {
   }
   const DeferredSignals until_thawed;
   const bool frozen = pause && freeze(tree, uptime() + kLongestFreeze).value_or(false);
-  auto census = take_census(tree, frozen && !freezer->v2(), few);
+  auto list = list_members(tree, frozen && !freezer->v2(), few);
   if (pause) TRY(unless_vanished(thaw(tree)));
-  return census;
+  return list;
 }
 
 Status signal_all(const Tree& job, int signal) {

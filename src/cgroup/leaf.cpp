@@ -24,7 +24,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLongestFreeze = 1s;
 constexpr Duration kLongestDrain = 3s;
 constexpr size_t kMostKernelNodes = 1024;
 
@@ -143,7 +142,7 @@ Status attach(const Tree& job, const Tree& leaf, pid_t pid) {
   return {};
 }
 
-std::vector<std::string> doors(const Tree& job, const Tree& leaf) {
+std::vector<std::string> procs_files(const Tree& job, const Tree& leaf) {
   std::vector<std::string> paths;
   for (const Group* home : homes(job, leaf)) {
     paths.push_back(home->directory.path_of("cgroup.procs"));

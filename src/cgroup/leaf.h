@@ -41,7 +41,7 @@ class Entrance {
 Status attach(const Tree& job, const Tree& leaf, pid_t pid);
 
 // The files to which a process writes "0" to enter `leaf`, for a program that lacks this code.
-[[nodiscard]] std::vector<std::string> doors(const Tree& job, const Tree& leaf);
+[[nodiscard]] std::vector<std::string> procs_files(const Tree& job, const Tree& leaf);
 
 enum class Quarantine : bool { running, frozen };
 

@@ -122,7 +122,7 @@ Result<Root> delegated_scope(const std::string& own, const std::vector<proc::Cgr
   Root root = TRY(make_root(Root::Origin::scope, scope, mounts));
   // A v2 cgroup can hand controllers down only once it holds no process itself.
   TRY(TRY(Directory::open(root.hierarchies.front().directory)).ensure_child(kSupervisors, 0755));
-  TRY(shelter(root, getpid()));
+  TRY(move_to_supervisors(root, getpid()));
   return root;
 }
 

@@ -47,7 +47,7 @@ std::optional<std::string> holder_of(const Root& root, pid_t pid) {
   return std::nullopt;
 }
 
-Status shelter(const Root& root, pid_t pid) {
+Status move_to_supervisors(const Root& root, pid_t pid) {
   if (root.origin == Root::Origin::caller) return {};
   for (const Hierarchy& hierarchy : root.hierarchies) {
     const auto supervisors = Directory::open(concat(hierarchy.directory, '/', kSupervisors));

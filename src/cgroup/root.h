@@ -68,7 +68,7 @@ void tidy_root(const Root& root);
 // The name of the one that holds `pid`, at any depth.
 [[nodiscard]] std::optional<std::string> holder_of(const Root& root, pid_t pid);
 // Moves `pid` to supervisors/, where the root has that, out of reach of its own unit's restart.
-Status shelter(const Root& root, pid_t pid);
+Status move_to_supervisors(const Root& root, pid_t pid);
 
 void to_json(Json& json, const Root& root);
 void from_json(const Json& json, Root& root);

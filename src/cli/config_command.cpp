@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/output.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 

@@ -22,7 +22,7 @@ Status answer(const Json& json) {
 
 Status run(const std::vector<std::string>& arguments) {
   if (arguments.size() == 3 && arguments[1] == "survey") {
-    return answer(device::survey_nvidia("", TRY(decode<device::Settings>(arguments[2]))));
+    return answer(device::list_nvidia_cards("", TRY(decode<device::Settings>(arguments[2]))));
   }
   if (arguments.size() == 3 && arguments[1] == "watch") return job::watch_devices(arguments[2]);
   if (arguments.size() == 3 && arguments[1] == "stream")

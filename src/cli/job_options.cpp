@@ -7,9 +7,9 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "cli/output.h"
-#include "cli/request_options.h"
+#include "options/request_options.h"
 #include "report/summary.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {

@@ -6,10 +6,10 @@
 #include <string>
 
 #include "base/fd.h"
-#include "cli/parser.h"
 #include "job/finish.h"
 #include "job/job.h"
 #include "job/start.h"
+#include "options/parser.h"
 
 namespace pinfold::cli {
 

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/job_options.h"
-#include "cli/output.h"
-#include "cli/request_options.h"
+#include "options/request_options.h"
 #include "shepherd/supervise.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "cli/commands.h"
 #include "cli/job_options.h"
-#include "cli/output.h"
 #include "job/monitor.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 

@@ -2,9 +2,9 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "job/pid_map.h"
-#include "proc/wary.h"
+#include "proc/timed_read.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {

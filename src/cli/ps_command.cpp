@@ -1,7 +1,7 @@
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/output.h"
 #include "job/listing.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {

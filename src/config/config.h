@@ -1,13 +1,14 @@
 // The site's settings. Every key is optional; conf/pinfold.toml describes them.
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 
 #include "base/result.h"
 #include "base/units.h"
 #include "config/delivery.h"
-#include "config/gridengine.h"
+#include "config/document.h"
 #include "device/settings.h"
 #include "resource/site.h"
 
@@ -30,7 +31,7 @@ struct Config {
   Site site;
   device::Settings devices;
   delivery::Settings delivery;
-  config::GridEngine gridengine;
+  std::map<std::string, config::Value, std::less<>> adapters;  // their tables, by name
 };
 
 // Reads `path`; if that is empty, $PINFOLD_CONFIG; if that is unset, the installed file, which

@@ -73,9 +73,9 @@ Error at(const Value& value, const Error& error) {
   return error.during(concat(value.line, ": ", printable(value.key, 80)));
 }
 
-Status read_table(const Value& table, std::initializer_list<Key> keys) {
+Status read_table(const Value& table, const std::vector<Key>& keys) {
   return read_each(table, Value::Type::table, [&](const Value& member) -> Status {
-    const auto* key = std::ranges::find(keys, member.key, &Key::name);
+    const auto key = std::ranges::find(keys, member.key, &Key::name);
     if (key != keys.end()) return key->read(member);
     std::vector<std::string_view> names;
     for (const Key& known : keys) names.push_back(known.name);

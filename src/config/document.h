@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -34,7 +33,7 @@ struct Key {
 };
 
 // Hands each member of `table` to its key, and refuses a member that has none.
-Status read_table(const Value& table, std::initializer_list<Key> keys);
+Status read_table(const Value& table, const std::vector<Key>& keys);
 // For a table whose keys the site chooses, or an array.
 Status read_each(const Value& parent, Value::Type type,
                  const std::function<Status(const Value&)>& read);

@@ -3,6 +3,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "config/adapters.h"
 #include "config/config.h"
 #include "config/document.h"
 #include "config/endpoint.h"
@@ -114,41 +115,43 @@ Status read_delivery(const Value& table, delivery::Settings& settings) {
 
 Status read_keys(std::string_view text, Config& config) {
   Site& site = config.site;
-  return config::read_table(
-      TRY(config::parse_document(text)),
-      {
-          {"cgroup_root", into(config.cgroup_root, cgroup_path)},
-          {"state_dir", into(config.state_dir, absolute_path)},
-          {"spool_dir", into(config.spool_dir, absolute_path)},
-          {"agent_socket", into(config.agent_socket, absolute_path)},
-          {"metrics_address", into(config.metrics_address, tcp_address)},
-          {"sample_interval", into(config.sample_interval, interval)},
-          {"term_grace", into(config.term_grace, parse_duration)},
-          {"kill_timeout", into(config.kill_timeout, interval)},
-          {"freeze_quarantine", into(config.freeze_quarantine)},
-          {"reserved_cpus", into(site.reserved_cpus, CpuSet::parse)},
-          {"reserved_memory",
-           [&](const Value& value) { return read_reserved_memory(value, site); }},
-          {"policy", into(site.policy, parse_policy)},
-          {"strategy", into(site.strategy, parse_strategy)},
-          {"nvml_library", into(config.devices.nvml_library, library)},
-          {"driver_timeout", into(config.devices.driver_timeout, interval)},
-          {"over_share", into(config.devices.over_share, over_share)},
-          {"devices",
-           [&](const Value& kinds) {
-             return read_each(kinds, Value::Type::table, [&](const Value& kind) {
-               return read_device_kind(kind, config.devices);
-             });
-           }},
-          {"delivery", [&](const Value& table) { return read_delivery(table, config.delivery); }},
-          {"gridengine",
-           [&](const Value& table) { return read_gridengine(table, config.gridengine); }},
-          {"pools",
-           [&](const Value& pools) {
-             return read_each(pools, Value::Type::table,
-                              [&](const Value& pool) { return read_pool(pool, site); });
-           }},
-      });
+  std::vector<config::Key> keys{
+      {"cgroup_root", into(config.cgroup_root, cgroup_path)},
+      {"state_dir", into(config.state_dir, absolute_path)},
+      {"spool_dir", into(config.spool_dir, absolute_path)},
+      {"agent_socket", into(config.agent_socket, absolute_path)},
+      {"metrics_address", into(config.metrics_address, tcp_address)},
+      {"sample_interval", into(config.sample_interval, interval)},
+      {"term_grace", into(config.term_grace, parse_duration)},
+      {"kill_timeout", into(config.kill_timeout, interval)},
+      {"freeze_quarantine", into(config.freeze_quarantine)},
+      {"reserved_cpus", into(site.reserved_cpus, CpuSet::parse)},
+      {"reserved_memory", [&](const Value& value) { return read_reserved_memory(value, site); }},
+      {"policy", into(site.policy, parse_policy)},
+      {"strategy", into(site.strategy, parse_strategy)},
+      {"nvml_library", into(config.devices.nvml_library, library)},
+      {"driver_timeout", into(config.devices.driver_timeout, interval)},
+      {"over_share", into(config.devices.over_share, over_share)},
+      {"devices",
+       [&](const Value& kinds) {
+         return read_each(kinds, Value::Type::table, [&](const Value& kind) {
+           return read_device_kind(kind, config.devices);
+         });
+       }},
+      {"delivery", [&](const Value& table) { return read_delivery(table, config.delivery); }},
+      {"pools",
+       [&](const Value& pools) {
+         return read_each(pools, Value::Type::table,
+                          [&](const Value& pool) { return read_pool(pool, site); });
+       }},
+  };
+  for (const config::AdapterTable& adapter : config::adapter_tables()) {
+    keys.push_back({adapter.name, [&](const Value& table) {
+                      config.adapters[table.key] = table;
+                      return adapter.check(table);
+                    }});
+  }
+  return config::read_table(TRY(config::parse_document(text)), keys);
 }
 
 }  // namespace

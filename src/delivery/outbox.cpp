@@ -29,7 +29,7 @@ std::string path_in(const std::string& spool_dir, const char* name) {
 
 Result<uint64_t> count(const std::string& path) {
   auto directory = Directory::open(path);
-  if (directory) return TRY(Tray(std::move(*directory)).names()).size();
+  if (directory) return TRY(ReportQueue(std::move(*directory)).names()).size();
   return directory.error().code == ENOENT ? Result<uint64_t>(0) : directory.error();
 }
 
@@ -54,36 +54,36 @@ std::optional<std::string> last_trouble(const std::string& spool_dir) {
   return payload ? std::optional(std::string(*payload)) : std::nullopt;
 }
 
-Status Tray::put(const report::Report& report, std::string_view line) const {
+Status ReportQueue::put(const report::Report& report, std::string_view line) const {
   const std::string name = name_of(report);
   // A draft that a crash leaves is taken up by the Finish that recovery repeats.
   const std::string draft = '.' + name;
   const std::string path = directory_.path_of(name);
   const Fd file = TRY(directory_.open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
   TRY(write_all(file.get(), seal(kReportFormat, line), path));
-  const int tray = directory_.fd();
-  if (fdatasync(file.get()) != 0 || renameat(tray, draft.c_str(), tray, name.c_str()) != 0 ||
-      fsync(tray) != 0) {
+  const int queue = directory_.fd();
+  if (fdatasync(file.get()) != 0 || renameat(queue, draft.c_str(), queue, name.c_str()) != 0 ||
+      fsync(queue) != 0) {
     return os_error("store", path);
   }
   return {};
 }
 
-Result<std::vector<std::string>> Tray::names() const {
+Result<std::vector<std::string>> ReportQueue::names() const {
   std::vector<std::string> names = TRY(directory_.list());
   std::erase_if(names, [](const std::string& name) { return name.starts_with('.'); });
   std::ranges::sort(names);
   return names;
 }
 
-Result<std::string> Tray::read(const std::string& name) const {
+Result<std::string> ReportQueue::read(const std::string& name) const {
   const std::string text = TRY(directory_.read(name));
   const auto line = unseal(kReportFormat, text);
   if (!line) return line.error().during(directory_.path_of(name));
   return std::string(*line);
 }
 
-Status Tray::move(const std::string& name, const Tray& to) const {
+Status ReportQueue::move(const std::string& name, const ReportQueue& to) const {
   const std::string path = directory_.path_of(name);
   if (renameat(directory_.fd(), name.c_str(), to.directory_.fd(), name.c_str()) == 0) return {};
   return os_error("move", path);
@@ -92,8 +92,8 @@ Status Tray::move(const std::string& name, const Tray& to) const {
 Result<Outbox> Outbox::open(const std::string& spool_dir) {
   // Reports hold command lines, which are not for other users to read.
   Directory top = TRY(TRY(Directory::ensure_for_owner(spool_dir, 0755)).ensure_child(kTop, 0700));
-  Tray waiting(TRY(top.ensure_child(kWaiting, 0700)));
-  Tray refused(TRY(top.ensure_child(kRefused, 0700)));
+  ReportQueue waiting(TRY(top.ensure_child(kWaiting, 0700)));
+  ReportQueue refused(TRY(top.ensure_child(kRefused, 0700)));
   return Outbox{std::move(top), std::move(waiting), std::move(refused)};
 }
 

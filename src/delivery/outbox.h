@@ -34,9 +34,9 @@ Result<Backlog> count_backlog(const std::string& spool_dir);
 [[nodiscard]] std::optional<std::string> last_trouble(const std::string& spool_dir);
 
 // A directory of reports, whose names sort as the jobs ended.
-class Tray {
+class ReportQueue {
  public:
-  explicit Tray(Directory directory) : directory_(std::move(directory)) {}
+  explicit ReportQueue(Directory directory) : directory_(std::move(directory)) {}
 
   // Returns once `line`, which is `report` encoded, is on disk. It can be repeated.
   Status put(const report::Report& report, std::string_view line) const;
@@ -44,7 +44,7 @@ class Tray {
   // Fails as unseal() does, for one that is damaged.
   Result<std::string> read(const std::string& name) const;
   Status remove(const std::string& name) const { return directory_.remove_file(name); }
-  Status move(const std::string& name, const Tray& to) const;
+  Status move(const std::string& name, const ReportQueue& to) const;
 
   [[nodiscard]] const Directory& directory() const { return directory_; }
 
@@ -54,8 +54,8 @@ class Tray {
 
 struct Outbox {
   Directory top;
-  Tray waiting;
-  Tray refused;
+  ReportQueue waiting;
+  ReportQueue refused;
 
   // Makes the directories where they are missing.
   static Result<Outbox> open(const std::string& spool_dir);

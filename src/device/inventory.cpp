@@ -60,52 +60,53 @@ Status save(const Directory& state, const Cache& cache) {
   return state.replace(kFile, seal(kFormat, dump(json)), 0644);
 }
 
-Result<NvidiaSurvey> ask_nvml(const Settings& settings) {
+Result<NvidiaCards> ask_nvml(const Settings& settings) {
   Probe probe = TRY(Probe::start({"survey", dump(settings)}));
   // The helper keeps to the timeout itself, unless the driver stops the whole process.
-  return decode<NvidiaSurvey>(TRY(probe.read_line(uptime() + settings.driver_timeout + 2s)));
+  return decode<NvidiaCards>(TRY(probe.read_line(uptime() + settings.driver_timeout + 2s)));
 }
 
 // What the kernel shows at no cost: enough to tell whether there are devices, and the same ones.
-struct Signs {
+struct KernelView {
   bool nvidia = false;
   bool drm = false;
   std::vector<Device> named;
   std::string text;
 };
 
-Signs look(const Settings& settings) {
-  Signs signs{.text = settings.nvml_library + nvidia_layout("")};
-  signs.nvidia = !signs.text.empty();
+KernelView look(const Settings& settings) {
+  KernelView view{.text = settings.nvml_library + nvidia_layout("")};
+  view.nvidia = !view.text.empty();
   for (const std::string& name : names_in("/sys/class/drm")) {
     if (!name.starts_with("renderD")) continue;
-    signs.drm = true;
-    signs.text += ' ' + name;
+    view.drm = true;
+    view.text += ' ' + name;
   }
   for (const auto& [kind, paths] : settings.named) {
     for (const std::string& path : paths) {
       const auto file = character_device(path);
       if (!file) continue;  // its driver may load later
-      signs.named.push_back({.id = path, .kind = kind, .files = {*file}});
-      signs.text += concat(' ', kind, '=', path, '=', file->major, ':', file->minor);
+      view.named.push_back({.id = path, .kind = kind, .files = {*file}});
+      view.text += concat(' ', kind, '=', path, '=', file->major, ':', file->minor);
     }
   }
-  return signs;
+  return view;
 }
 
-void discover(const Settings& settings, const Signs& signs, Cache& cache) {
+void discover(const Settings& settings, const KernelView& view, Cache& cache) {
   std::vector<Device> cards;
-  if (signs.nvidia) {
+  if (view.nvidia) {
     auto asked = ask_nvml(settings);
-    NvidiaSurvey survey = asked ? std::move(*asked) : NvidiaSurvey{.fault = asked.error().text()};
-    add_unavailable_cards("", survey);
-    cache.failures = survey.fault.empty() ? 0 : cache.failures + 1;
-    cards = std::move(survey.devices);
+    NvidiaCards cards_found =
+        asked ? std::move(*asked) : NvidiaCards{.fault = asked.error().text()};
+    add_unavailable_cards("", cards_found);
+    cache.failures = cards_found.fault.empty() ? 0 : cache.failures + 1;
+    cards = std::move(cards_found.devices);
   }
-  if (signs.drm) std::ranges::move(drm_cards(""), std::back_inserter(cards));
+  if (view.drm) std::ranges::move(drm_cards(""), std::back_inserter(cards));
   std::vector<Device> named;
-  named.reserve(signs.named.size());
-  for (const Device& file : signs.named) {
+  named.reserve(view.named.size());
+  for (const Device& file : view.named) {
     named.push_back(named_device("", file.kind, file.id, file.files.front()));
   }
   std::vector<Device> devices = classify(std::move(cards), named);
@@ -152,9 +153,9 @@ bool is_drm_card(const Device& device) {
 
 Result<std::vector<Device>> inventory(const Settings& settings, const std::string& state_dir,
                                       Retry retry) {
-  const Signs signs = look(settings);
-  if (signs.text.empty()) return std::vector<Device>();
-  const std::string key = printable(concat(TRY(proc::boot_id()), ' ', signs.text), kMaxFileSize);
+  const KernelView view = look(settings);
+  if (view.text.empty()) return std::vector<Device>();
+  const std::string key = printable(concat(TRY(proc::boot_id()), ' ', view.text), kMaxFileSize);
   Cache cache = load(state_dir).value_or({});
   if (cache.serves(key, retry)) return std::move(cache.devices);
 
@@ -167,7 +168,7 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
     if (cache.serves(key, retry)) return std::move(cache.devices);
   }
   if (cache.key != key) cache = {.key = key};
-  discover(settings, signs, cache);
+  discover(settings, view, cache);
   if (lock) save(state, cache).ignore();
   return std::move(cache.devices);
 }

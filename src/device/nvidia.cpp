@@ -94,7 +94,7 @@ std::string stamp(const std::string& path) {
 
 }  // namespace
 
-NvidiaSurvey survey_nvidia(const std::string& root, const Settings& settings) {
+NvidiaCards list_nvidia_cards(const std::string& root, const Settings& settings) {
   const Duration deadline = uptime() + settings.driver_timeout;
   const std::string silence = "NVML gave no answer in " + format_duration(settings.driver_timeout);
   auto loading = in_background([library = settings.nvml_library] { return Nvml::load(library); });
@@ -102,7 +102,7 @@ NvidiaSurvey survey_nvidia(const std::string& root, const Settings& settings) {
   const Result<Nvml> nvml = loading.get();
   if (!nvml) return {.fault = nvml.error().text()};
 
-  NvidiaSurvey survey{.all_cards = nvml->card_count()};
+  NvidiaCards cards_found{.all_cards = nvml->card_count()};
   std::vector<std::future<Result<std::vector<Device>>>> cards;
   for (unsigned index = 0; index < nvml->card_count(); ++index) {
     cards.push_back(
@@ -111,13 +111,13 @@ NvidiaSurvey survey_nvidia(const std::string& root, const Settings& settings) {
   for (auto& card : cards) {
     const auto devices = ready_by(card, deadline) ? card.get() : Error{silence};
     if (devices) {
-      ++survey.cards;
-      survey.devices.insert(survey.devices.end(), devices->begin(), devices->end());
+      ++cards_found.cards;
+      cards_found.devices.insert(cards_found.devices.end(), devices->begin(), devices->end());
     } else {
-      survey.fault = devices.error().text();
+      cards_found.fault = devices.error().text();
     }
   }
-  return survey;
+  return cards_found;
 }
 
 std::string nvidia_layout(const std::string& root) {
@@ -137,11 +137,11 @@ std::string nvidia_layout(const std::string& root) {
   return layout;
 }
 
-void add_unavailable_cards(const std::string& root, NvidiaSurvey& survey) {
+void add_unavailable_cards(const std::string& root, NvidiaCards& cards_found) {
   const size_t cards =
-      std::max(survey.all_cards, names_in(root + "/proc/driver/nvidia/gpus").size());
-  if (survey.fault.empty() && survey.cards >= cards) return;
-  if (survey.fault.empty()) survey.fault = "NVML does not list it";
+      std::max(cards_found.all_cards, names_in(root + "/proc/driver/nvidia/gpus").size());
+  if (cards_found.fault.empty() && cards_found.cards >= cards) return;
+  if (cards_found.fault.empty()) cards_found.fault = "NVML does not list it";
 
   // The driver numbers its cards from 0, and their files are made only when first used.
   std::set<unsigned> minors;
@@ -151,13 +151,13 @@ void add_unavailable_cards(const std::string& root, NvidiaSurvey& survey) {
     const auto minor = parse_integer<unsigned>(std::string_view(name).substr(6));
     if (minor && *minor <= kLastCardMinor) minors.insert(*minor);
   }
-  for (const Device& device : survey.devices) minors.erase(device.files.front().minor);
+  for (const Device& device : cards_found.devices) minors.erase(device.files.front().minor);
   for (const unsigned minor : minors) {
-    survey.devices.push_back({.id = concat("/dev/nvidia", minor),
-                              .kind = kUnavailableKind,
-                              .vendor = "nvidia",
-                              .model = survey.fault,
-                              .files = {{kMajor, minor}}});
+    cards_found.devices.push_back({.id = concat("/dev/nvidia", minor),
+                                   .kind = kUnavailableKind,
+                                   .vendor = "nvidia",
+                                   .model = cards_found.fault,
+                                   .files = {{kMajor, minor}}});
   }
 }
 

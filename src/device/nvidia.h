@@ -10,24 +10,24 @@
 
 namespace pinfold::device {
 
-struct NvidiaSurvey {
+struct NvidiaCards {
   std::vector<Device> devices;
   size_t cards = 0;        // how many were described
   size_t all_cards = 0;    // how many NVML counted
   std::string fault = {};  // why the others were not
 };
 
-void to_json(Json& json, const NvidiaSurvey& survey);
-void from_json(const Json& json, NvidiaSurvey& survey);
+void to_json(Json& json, const NvidiaCards& cards_found);
+void from_json(const Json& json, NvidiaCards& cards_found);
 
 // Asks NVML, for at most `driver_timeout`, and may leave threads stuck in it.
-[[nodiscard]] NvidiaSurvey survey_nvidia(const std::string& root, const Settings& settings);
+[[nodiscard]] NvidiaCards list_nvidia_cards(const std::string& root, const Settings& settings);
 
 // The rest reads only directories, which the driver lists without taking a card's lock.
 
 // Text that changes with the driver's cards and their MIG instances. Empty without a driver.
 [[nodiscard]] std::string nvidia_layout(const std::string& root);
 // Adds the card files that `survey` cannot account for, so that they are fenced all the same.
-void add_unavailable_cards(const std::string& root, NvidiaSurvey& survey);
+void add_unavailable_cards(const std::string& root, NvidiaCards& cards_found);
 
 }  // namespace pinfold::device

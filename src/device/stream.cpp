@@ -14,7 +14,7 @@ namespace pinfold::device {
 namespace {
 
 using namespace std::chrono_literals;
-using Orders = std::tuple<Settings, std::vector<Device>, Duration>;
+using StreamSettings = std::tuple<Settings, std::vector<Device>, Duration>;
 
 std::vector<pid_t> all_pids() {
   std::vector<pid_t> pids;
@@ -28,7 +28,7 @@ std::vector<pid_t> all_pids() {
 
 Result<Stream> Stream::start(const Settings& settings, const std::vector<Device>& devices,
                              Duration interval) {
-  return Stream(TRY(Probe::start({"stream", dump(Orders(settings, devices, interval))})),
+  return Stream(TRY(Probe::start({"stream", dump(StreamSettings(settings, devices, interval))})),
                 interval + settings.driver_timeout + 30s);
 }
 
@@ -50,7 +50,7 @@ std::vector<Reading> failed_readings(const std::vector<Device>& devices, const E
 }
 
 Status stream_readings(const std::string& orders) {
-  const auto [settings, devices, interval] = TRY(decode<Orders>(orders));
+  const auto [settings, devices, interval] = TRY(decode<StreamSettings>(orders));
   std::set<std::string> ids;
   for (const Device& device : devices) ids.insert(device.id);
   const bool has_drm = std::ranges::any_of(devices, is_drm_card);

@@ -20,7 +20,7 @@
 namespace pinfold::device {
 
 JSON_MEMBERS(Settings, nvml_library, named, over_share, driver_timeout)
-JSON_MEMBERS(NvidiaSurvey, devices, cards, all_cards, fault)
+JSON_MEMBERS(NvidiaCards, devices, cards, all_cards, fault)
 JSON_MEMBERS(ProcessReading, pid, memory, utilization)
 JSON_MEMBERS(Reading, id, health, memory_used, utilization, watts, joules, celsius, lists_memory,
              lists_utilization, processes, late)

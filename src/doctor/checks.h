@@ -39,15 +39,19 @@ class Findings {
   std::vector<Finding> all_;
 };
 
-// An error ends the check, and is its last finding.
+struct Check {
+  std::string_view name;
+  // An error ends the check, and is its last finding.
+  Status (*run)(const Config& config, Findings& findings);
+  std::string_view daemon = {};  // unless it is asked for, the check runs only where this does
+};
+
 Status check_kernel(const Config& config, Findings& findings);
 Status check_cgroups(const Config& config, Findings& findings);
 Status check_files(const Config& config, Findings& findings);
 Status check_delivery(const Config& config, Findings& findings);
 Status check_devices(const Config& config, Findings& findings);
 Status check_jobs(const Config& config, Findings& findings);
-Status check_gridengine(const Config& config, Findings& findings);
-Status check_slurm(const Config& config, Findings& findings);
 // It takes over the process's signals, as a shepherd does, and so comes last.
 Status check_probe(const Config& config, Findings& findings);
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/walk.h"
-#include "job/survey.h"
+#include "job/host_resources.h"
 #include "placement/pool.h"
 #include "topology/host.h"
 
@@ -29,8 +29,8 @@ Status move_job(const Host& host, const JobId& id, const Reaches& moved) {
 
 }  // namespace
 
-Status refloat(const Host& host, ledger::Ledger& ledger, const topology::Topology& topology,
-               const Site& site) {
+Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
+                           const topology::Topology& topology, const Site& site) {
   Reaches moved;
   const Bookings& bookings = ledger.bookings();
   for (const JobClass job_class : {JobClass::shared, JobClass::reclaimed}) {
@@ -56,12 +56,14 @@ Status refloat(const Host& host, ledger::Ledger& ledger, const topology::Topolog
   return {};
 }
 
-Status refloat(const Host& host, ledger::Ledger& ledger, const std::optional<cgroup::Root>& root) {
+Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
+                           const std::optional<cgroup::Root>& root) {
   if (ledger.bookings().shared_jobs.empty() && ledger.bookings().reclaimed_jobs.empty()) return {};
   const topology::Topology topology = TRY(topology::of_host(host.config().state_dir));
   // After hotplug a v1 root needs its CPUs back before its jobs can have them.
   if (root) static_cast<void>(cgroup::prepare_root(*root));
-  return refloat(host, ledger, topology, site_within(root, host.config().site, topology));
+  return resize_shared_pools(host, ledger, topology,
+                             site_within(root, host.config().site, topology));
 }
 
 bool is_displaced(const Job& job) {
@@ -70,7 +72,7 @@ bool is_displaced(const Job& job) {
   return binding && binding->cpus != job.record().grant.cpus;
 }
 
-Status mend_binding(Job& job) {
+Status restore_cpus(Job& job) {
   if (!is_displaced(job)) return {};
   if (!std::exchange(job.progress().degraded, true)) TRY(job.save());
   TRY(cgroup::prepare_root(job.record().root));

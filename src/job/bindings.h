@@ -11,15 +11,16 @@ namespace pinfold::job {
 
 // Moves the floating jobs of each pool whose reach is no longer what the ledger last saw. It reads
 // no job's record unless there is such a pool.
-Status refloat(const Host& host, ledger::Ledger& ledger, const topology::Topology& topology,
-               const Site& site);
+Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
+                           const topology::Topology& topology, const Site& site);
 // The same, for a caller who has not surveyed the host.
-Status refloat(const Host& host, ledger::Ledger& ledger, const std::optional<cgroup::Root>& root);
+Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
+                           const std::optional<cgroup::Root>& root);
 
 // Whether a job that does not float runs on other CPUs than it was granted.
 [[nodiscard]] bool is_displaced(const Job& job);
 // Marks a displaced job degraded, and gives it those of its CPUs that are back online, which v1
 // does not do by itself. The caller holds the job's lock.
-Status mend_binding(Job& job);
+Status restore_cpus(Job& job);
 
 }  // namespace pinfold::job

@@ -43,7 +43,7 @@ Usage usage_so_far(const Job& job) {
   return final_usage(job, true);
 }
 
-report::Report compose_report(const Job& job, cgroup::Casualties casualties) {
+report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   const ledger::Record& record = job.record();
   const ledger::Progress& progress = job.progress();
   report::Report report{record.id,  record.run_id,    proc::host_name(), record.user,
@@ -53,7 +53,7 @@ report::Report compose_report(const Job& job, cgroup::Casualties casualties) {
   if (record.started_uptime && job.of_this_boot())
     report.wall_time = uptime() - *record.started_uptime;
 
-  auto [found, stuck] = std::move(casualties);
+  auto [found, stuck] = std::move(killed);
   report.grant = record.grant;
   report.usage = final_usage(job, found.count > 0);
   report.devices = device_usage(job);
@@ -70,7 +70,7 @@ report::Report compose_report(const Job& job, cgroup::Casualties casualties) {
   report.reason =
       report::verdict({report.exit, report.usage.limit_exceeded == true, progress.timed_out,
                        progress.killed || cut_short, progress.lost});
-  cgroup::Census rogues = progress.rogues;
+  cgroup::ProcessList rogues = progress.rogues;
   rogues.add(found);
   report.rogues = {rogues.count, std::move(rogues.processes), stuck.count,
                    std::move(stuck.processes)};

@@ -8,7 +8,7 @@ namespace pinfold::job {
 
 // The report of a job whose processes have been killed, and whose cgroups are still there. For
 // one that still runs, it has the figures so far.
-[[nodiscard]] report::Report compose_report(const Job& job, cgroup::Casualties casualties);
+[[nodiscard]] report::Report compose_report(const Job& job, cgroup::KillResult killed);
 
 // What it has used so far.
 [[nodiscard]] Usage usage_so_far(const Job& job);

@@ -43,7 +43,7 @@ Status send_signal(Job& job, int signal) {
   if (job.record().observed)
     return cgroup::signal_members(job.tree.tracker(), signal, keepers(job));
   if (signal != SIGKILL) return cgroup::signal_all(job.tree, signal);
-  const cgroup::Census stuck =
+  const cgroup::ProcessList stuck =
       TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout)).stuck;
   if (stuck.count == 0) return {};
   return Error{concat("job ", job.record().id, " has ", stuck.count, " stuck, such as process ",

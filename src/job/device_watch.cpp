@@ -31,14 +31,14 @@ constexpr std::string_view kOnNoCard = "on-no-card";
 constexpr std::string_view kOverShare = "over-share";
 
 // The configuration file may have changed since the job began, so the helper does not read it.
-struct Orders {
+struct WatchSettings {
   Config config;
   JobId id;
   std::string run_id;
   bool follows_crash = false;
 };
 
-void to_json(Json& json, const Orders& orders) {
+void to_json(Json& json, const WatchSettings& orders) {
   json = {{"job", to_string(orders.id)},
           {"run_id", orders.run_id},
           {"follows_crash", orders.follows_crash},
@@ -47,7 +47,7 @@ void to_json(Json& json, const Orders& orders) {
           {"devices", orders.config.devices}};
 }
 
-void from_json(const Json& json, Orders& orders) {
+void from_json(const Json& json, WatchSettings& orders) {
   orders.id = or_throw(JobId::parse(json.at("job").get<std::string>()));
   json.at("run_id").get_to(orders.run_id);
   json.at("follows_crash").get_to(orders.follows_crash);
@@ -104,7 +104,7 @@ Status sample_until_dismissed(const Job& job, const Directory& live,
 }  // namespace
 
 Status watch_devices(const std::string& orders) {
-  const auto [config, id, run_id, follows_crash] = TRY(decode<Orders>(orders));
+  const auto [config, id, run_id, follows_crash] = TRY(decode<WatchSettings>(orders));
   const auto host = TRY(Host::open(config));
   // In this order, the directory cannot be a later run's.
   const Directory live = TRY(Directory::open(host->store().live_path(id)));
@@ -124,7 +124,7 @@ DeviceWatch::DeviceWatch(Job& job)
       pause_(job.host->config().sample_interval),
       next_look_(uses_gpus_ ? 0s : uptime() + pause_) {}
 
-void DeviceWatch::attend(bool has_run, const PidMapKeeper& pids) {
+void DeviceWatch::attend(bool has_run, const PidMapFile& pids) {
   if (!job_.progress().among_gpus) return;
   has_run_ = has_run_ || has_run;
   if (helper_) return listen();
@@ -134,7 +134,7 @@ void DeviceWatch::attend(bool has_run, const PidMapKeeper& pids) {
   pause_ = std::min(pause_ * 2, uses_gpus_ ? kLongestRestart : kLongestPause);
 }
 
-bool DeviceWatch::is_worth_a_look(const PidMapKeeper& pids) {
+bool DeviceWatch::is_worth_a_look(const PidMapFile& pids) {
   if (!std::exchange(has_run_, false) && pause_ >= kLongestPause) return false;
   // No older than the last look, which was half a pause ago.
   const auto users = gpu_users(job_.host->store(), pause_ / 2);
@@ -143,7 +143,7 @@ bool DeviceWatch::is_worth_a_look(const PidMapKeeper& pids) {
 
 Status DeviceWatch::start_helper() {
   const ledger::Record& record = job_.record();
-  const Orders orders{job_.host->config(), record.id, record.run_id, crashed_};
+  const WatchSettings orders{job_.host->config(), record.id, record.run_id, crashed_};
   helper_.emplace(TRY(device::Probe::start({"watch", dump(orders)})));
   return {};
 }

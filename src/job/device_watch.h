@@ -20,11 +20,11 @@ class DeviceWatch {
   explicit DeviceWatch(Job& job);
 
   // At each sample. `has_run` says whether the job has since the one before.
-  void attend(bool has_run, const PidMapKeeper& pids);
+  void attend(bool has_run, const PidMapFile& pids);
 
  private:
   void listen();
-  [[nodiscard]] bool is_worth_a_look(const PidMapKeeper& pids);
+  [[nodiscard]] bool is_worth_a_look(const PidMapFile& pids);
   Status start_helper();
 
   Job& job_;

@@ -53,7 +53,7 @@ Status remove_and_release(Job& job, Keep keep) {
   if (keep == Keep::nothing) stop_monitor(job);
   // A pool that could not grow is tried again by the next start or finish.
   TRY(keep == Keep::journal ? ledger.unbook(job.journal) : ledger.release(job.journal));
-  if (!job.record().grant.floats) refloat(*job.host, ledger, root).ignore();
+  if (!job.record().grant.floats) resize_shared_pools(*job.host, ledger, root).ignore();
   if (root) cgroup::tidy_root(*root);
   ledger.commit();
   return {};
@@ -64,21 +64,21 @@ Result<bool> kill_and_compose(Job& job, Ending& ending) {
   // A full disk must not keep a job alive.
   advance(job, Stage::ending).ignore();
   await_keepers(job);
-  cgroup::Casualties casualties;
+  cgroup::KillResult killed;
   if (!cgroup::await_empty(job.tree, {})) {
-    cgroup::let_newborns_settle(job.tree);
+    cgroup::wait_for_new_processes(job.tree);
     job.progress().usage.raise_peaks(cgroup::read_gauges(job.tree));
     // A Finish that follows a crash would find nobody left to name.
-    const auto note = [&job](const cgroup::Census& found) {
+    const auto note = [&job](const cgroup::ProcessList& found) {
       if (job.progress().found.count > 0) return;
       job.progress().found = found;
       job.save().ignore();
     };
-    casualties = TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout, note));
+    killed = TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout, note));
   }
-  casualties.found = job.progress().found;
-  const bool stuck = casualties.stuck.count > 0;
-  ending.report = compose_report(job, std::move(casualties));
+  killed.found = job.progress().found;
+  const bool stuck = killed.stuck.count > 0;
+  ending.report = compose_report(job, std::move(killed));
   job.progress().report = report::encode(*ending.report);
   TRY(advance(job, Stage::composed));
   count_incidents(job.host->store(), *ending.report).ignore();

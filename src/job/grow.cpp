@@ -3,7 +3,7 @@
 #include "cgroup/cpuset.h"
 #include "cgroup/leaf.h"
 #include "job/bindings.h"
-#include "job/survey.h"
+#include "job/host_resources.h"
 #include "ledger/repair.h"
 #include "placement/place.h"
 #include "topology/host.h"
@@ -57,7 +57,7 @@ Status grow(Job& job, const CpuSet& cpus) {
   ledger::keep_copy(host.store(), TRY(ledger::Journal::open(host.store(), record.id)), job.tree);
   TRY(ledger.rebuild());
   // A pool that could not shrink is tried again by the next start or finish.
-  refloat(host, ledger, topology, site).ignore();
+  resize_shared_pools(host, ledger, topology, site).ignore();
   ledger.commit();
   return {};
 }

@@ -12,7 +12,7 @@
 #include "job/finish.h"
 #include "job/recover.h"
 #include "job/resident.h"
-#include "proc/wary.h"
+#include "proc/timed_read.h"
 
 namespace pinfold::job {
 namespace {
@@ -79,7 +79,7 @@ Result<bool> enlist_monitor(Job& job) {
 
 void serve_as_monitor(Job& job) {
   // Where it may not move, it serves from where it is.
-  if (job.of_this_boot()) cgroup::shelter(job.record().root, getpid()).ignore();
+  if (job.of_this_boot()) cgroup::move_to_supervisors(job.record().root, getpid()).ignore();
   attend_while_running(job);
   // A job that still reads as running has been released, or cannot be locked: it is not ours to
   // end.

@@ -8,7 +8,7 @@
 #include "cgroup/limits.h"
 #include "cgroup/members.h"
 #include "cgroup/waiting.h"
-#include "proc/wary.h"
+#include "proc/timed_read.h"
 
 namespace pinfold::job {
 

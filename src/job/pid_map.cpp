@@ -42,7 +42,7 @@ std::string pid_map_path(const Job& job) {
   return concat(job.host->store().live_path(job.record().id), '/', kFile);
 }
 
-void PidMapKeeper::attend(Job& job, bool has_run) {
+void PidMapFile::attend(Job& job, bool has_run) {
   stale_ = stale_ || has_run;
   if (samples_to_skip_ > 0) {
     --samples_to_skip_;
@@ -52,7 +52,7 @@ void PidMapKeeper::attend(Job& job, bool has_run) {
   }
 }
 
-Status PidMapKeeper::refresh(Job& job) {
+Status PidMapFile::refresh(Job& job) {
   PidMap map;
   std::vector<pid_t> newcomers;
   for (const pid_t pid : TRY(cgroup::processes(job.tree))) {

@@ -32,7 +32,7 @@ Result<PidMap> read_pid_map(const Job& job);
 // Keeps that file. A process is looked up at its first two refreshes, the second for a container
 // runtime that moves it after its birth; a job whose processes stay costs one listing and no write.
 // This work is not charged to the job, so the larger the map, the more samples pass it by.
-class PidMapKeeper {
+class PidMapFile {
  public:
   // Called at each sample, with whether the job has used any CPU time since the last.
   void attend(Job& job, bool has_run);

@@ -11,7 +11,7 @@
 #include "job/finish.h"
 #include "job/job.h"
 #include "job/monitor.h"
-#include "proc/wary.h"
+#include "proc/timed_read.h"
 
 namespace pinfold::job {
 namespace {
@@ -34,7 +34,7 @@ Result<Lock> lock_for_recovery(Job& job, bool orphaned) {
 }
 
 Status keep(Job& job, Lock lock) {
-  TRY(mend_binding(job));
+  TRY(restore_cpus(job));
   lock.release();
   return job.record().monitored && !has_monitor(job) ? spawn_monitor(job) : Status();
 }
@@ -60,7 +60,7 @@ Status recover_job(const Host& host, const JobId& id, Recovery& recovery) {
 Status repair_ledger(const Host& host) {
   const auto root = host.usual_root();
   ledger::Ledger ledger = TRY(host.lock_ledger(root, Host::Repair::always));
-  Status moved = refloat(host, ledger, root);
+  Status moved = resize_shared_pools(host, ledger, root);
   if (root) cgroup::tidy_root(*root);
   ledger.commit();
   return moved;

@@ -40,7 +40,7 @@ void Sampler::check_cpus() {
   if (!cpus_->changed() && !displaced_) return;
   displaced_ = is_displaced(job_);
   if (!displaced_) return;
-  if (const auto lock = job_.lock_running()) mend_binding(job_).ignore();
+  if (const auto lock = job_.lock_running()) restore_cpus(job_).ignore();
 }
 
 }  // namespace pinfold::job

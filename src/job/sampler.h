@@ -8,8 +8,8 @@
 #include "cgroup/watch.h"
 #include "job/device_watch.h"
 #include "job/job.h"
-#include "job/pace.h"
 #include "job/pid_map.h"
+#include "sample/pace.h"
 
 namespace pinfold::job {
 
@@ -27,13 +27,13 @@ class Sampler {
   void check_cpus();
 
   Job& job_;
-  Pace pace_;
+  sample::Pace pace_;
   Duration due_;
   // Opened at the first sample, which most very short jobs do not live to see.
   std::optional<cgroup::ChangeProbe> activity_;
   std::optional<cgroup::ChangeProbe> cpus_;
   bool displaced_ = false;
-  PidMapKeeper pids_;
+  PidMapFile pids_;
   DeviceWatch devices_;
 };
 

@@ -11,11 +11,11 @@
 #include "device/inventory.h"
 #include "job/bindings.h"
 #include "job/finish.h"
+#include "job/host_resources.h"
 #include "job/monitor.h"
 #include "job/observed.h"
 #include "job/pid_map.h"
 #include "job/recover.h"
-#include "job/survey.h"
 #include "ledger/repair.h"
 #include "placement/place.h"
 #include "topology/host.h"
@@ -114,7 +114,7 @@ Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan&
   const Lock lock = job.journal.adopt_lock();
   const Status built = [&]() -> Status {
     TRY(build(job, plan));
-    TRY(refloat(host, ledger, plan.topology, site));
+    TRY(resize_shared_pools(host, ledger, plan.topology, site));
     job.progress().stage = Stage::running;
     return job.journal.save();
   }();
@@ -122,7 +122,7 @@ Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan&
   // What cannot be undone now stays booked, for recovery.
   const Status undone = job.record().observed ? cgroup::unpin(job.tree) : job.tree.remove(uptime());
   if (undone && ledger.release(job.journal)) {
-    refloat(host, ledger, plan.topology, site).ignore();
+    resize_shared_pools(host, ledger, plan.topology, site).ignore();
   }
   return built.error();
 }

@@ -26,7 +26,7 @@ Status check_open(const Job& job) {
   return cgroup::is_frozen(job.tree) ? refusal_while_suspended(id) : Status();
 }
 
-Status bind(Job& job, Seat& seat, const std::optional<CpuSet>& cpus) {
+Status bind(Job& job, TaskLeaf& seat, const std::optional<CpuSet>& cpus) {
   const Grant& grant = job.record().grant;
   if (job.tree.with("cpuset") == nullptr && (cpus || !grant.floats))
     seat.affinity = cpus.value_or(grant.cpus);
@@ -58,9 +58,9 @@ void save_foreign_counters(Job& job, const cgroup::Tree& leaf) {
   }
 }
 
-Result<cgroup::Census> round_up(const Job& job, const cgroup::Tree& leaf) {
-  cgroup::let_newborns_settle(leaf);
-  if (job.record().observed) return cgroup::call_roll(leaf, keepers(job));
+Result<cgroup::ProcessList> round_up(const Job& job, const cgroup::Tree& leaf) {
+  cgroup::wait_for_new_processes(leaf);
+  if (job.record().observed) return cgroup::list_processes(leaf, keepers(job));
   return TRY(cgroup::kill_all(leaf, job.host->config().kill_timeout)).found;
 }
 
@@ -71,11 +71,11 @@ Error refusal_while_suspended(const JobId& id) {
           EBUSY};
 }
 
-Result<Seat> join(Job& job, const Lock& /*lock*/, pid_t pid, const std::optional<CpuSet>& cpus,
-                  const std::string& command) {
+Result<TaskLeaf> join(Job& job, const Lock& /*lock*/, pid_t pid, const std::optional<CpuSet>& cpus,
+                      const std::string& command) {
   TRY(check_is_ours(job));
   TRY(check_open(job));
-  Seat seat{std::to_string(pid)};
+  TaskLeaf seat{std::to_string(pid)};
   const ledger::Progress before = job.progress();
   const Status joined = [&]() -> Status {
     seat.leaf = TRY(job.tree.ensure_child(seat.name));
@@ -99,7 +99,7 @@ Status note_join(Job& job, const Lock& lock, pid_t pid, const std::string& comma
   return job.save();
 }
 
-void note_end(Job& job, const Lock& /*lock*/, const Seat& seat, const TaskEnd& end) {
+void note_end(Job& job, const Lock& /*lock*/, const TaskLeaf& seat, const TaskEnd& end) {
   ledger::Progress& progress = job.progress();
   if (progress.tasks > 0) --progress.tasks;
   if (end.exit && (!progress.exit || progress.exit->succeeded())) progress.exit = end.exit;
@@ -113,7 +113,7 @@ void note_end(Job& job, const Lock& /*lock*/, const Seat& seat, const TaskEnd& e
   }
 }
 
-Status leave(Job& job, const Seat& seat, const TaskEnd& end) {
+Status leave(Job& job, const TaskLeaf& seat, const TaskEnd& end) {
   const auto lock = job.lock_running();
   if (!lock) return lock.error().code == ESRCH ? Status() : lock.error();
   note_end(job, *lock, seat, end);
@@ -135,7 +135,7 @@ Status leave(Job& job, const Seat& seat, const TaskEnd& end) {
   return seat.leaf.remove(uptime() + 1s);
 }
 
-Result<cgroup::Census> dismiss(Job& job, const Seat& seat, const TaskEnd& end) {
+Result<cgroup::ProcessList> dismiss(Job& job, const TaskLeaf& seat, const TaskEnd& end) {
   Lock lock = TRY(job.lock_running());
   auto rogues = round_up(job, seat.leaf);
   if (rogues) job.progress().rogues.add(*rogues);

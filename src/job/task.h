@@ -15,7 +15,7 @@
 
 namespace pinfold::job {
 
-struct Seat {
+struct TaskLeaf {
   std::string name;  // the shepherd's pid
   cgroup::Tree leaf;
   std::optional<CpuSet> affinity;  // where no cpuset binds the task, the CPUs to ask for
@@ -27,8 +27,8 @@ struct Seat {
 
 // Makes the leaf of the shepherd `pid`, bound to `cpus` if they are given. The caller keeps `lock`,
 // from Job::lock_running(), until a process is inside, so that no Finish can pass it by.
-Result<Seat> join(Job& job, const Lock& lock, pid_t pid, const std::optional<CpuSet>& cpus,
-                  const std::string& command);
+Result<TaskLeaf> join(Job& job, const Lock& lock, pid_t pid, const std::optional<CpuSet>& cpus,
+                      const std::string& command);
 
 // Join for an observed job, whose owner's supervisor `pid` has put the task in its place already.
 Status note_join(Job& job, const Lock& lock, pid_t pid, const std::string& command);
@@ -40,14 +40,14 @@ struct TaskEnd {
 };
 
 // Notes how the task ended, and moves what it left to the quarantine. Succeeds if the job is gone.
-Status leave(Job& job, const Seat& seat, const TaskEnd& end);
+Status leave(Job& job, const TaskLeaf& seat, const TaskEnd& end);
 
 // Leave, for a task whose leftovers must not outlast it. They are rogues, and are returned. In an
 // observed job the leaf is its owner's, who is about to kill them, so they are only named.
-Result<cgroup::Census> dismiss(Job& job, const Seat& seat, const TaskEnd& end);
+Result<cgroup::ProcessList> dismiss(Job& job, const TaskLeaf& seat, const TaskEnd& end);
 
 // Only the first half of leave(), and unsaved: for a shepherd whose end is the job's end, and who
 // goes on to finish() under the same lock.
-void note_end(Job& job, const Lock& lock, const Seat& seat, const TaskEnd& end);
+void note_end(Job& job, const Lock& lock, const TaskLeaf& seat, const TaskEnd& end);
 
 }  // namespace pinfold::job

@@ -69,8 +69,8 @@ struct Progress {
   unsigned tasks = 0;                      // that have joined and not left
   std::optional<Exit> exit;                // of the first task that failed, or else the last
   bool left_processes = false;             // some process was not reaped by a shepherd of ours
-  cgroup::Census rogues;                   // named as their tasks ended, before Finish
-  cgroup::Census found;                    // by Finish, which notes them before it kills them
+  cgroup::ProcessList rogues;              // named as their tasks ended, before Finish
+  cgroup::ProcessList found;               // by Finish, which notes them before it kills them
   std::vector<proc::Identity> keepers;     // the supervisors of an observed job
 
   // Sampled peaks; the CPU time that shepherds reaped; the OOM kills of leaves that are gone, and

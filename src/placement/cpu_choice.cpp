@@ -92,14 +92,14 @@ void spread_over_nodes(std::span<Offer> offers, uint64_t need) {
 
 }  // namespace
 
-CpuChoice::CpuChoice(const Stock& stock, const Request& request)
-    : stock_(stock),
+CpuChoice::CpuChoice(const FreeResources& available, const Request& request)
+    : available_(available),
       request_(request),
-      strategy_(request.strategy.value_or(stock.site.strategy)),
+      strategy_(request.strategy.value_or(available.site.strategy)),
       demand_{std::max({request.cores, request.threads, request.whole_nodes}),
-              PerNode(stock.topology.nodes.size())} {
+              PerNode(available.topology.nodes.size())} {
   if (demand_.need == 0) return;
-  free_ = stock.unowned(pool_cpus(stock.topology, stock.site, request.pool));
+  free_ = available.unowned(pool_cpus(available.topology, available.site, request.pool));
   request.whole_nodes > 0 ? offer_whole_nodes() : offer_cores();
 }
 
@@ -109,11 +109,11 @@ unsigned CpuChoice::offer_of(const Core& core) const {
 }
 
 void CpuChoice::offer_cores() {
-  cells_.resize(stock_.topology.nodes.size());
-  for (const Core& core : stock_.topology.cores) {
+  cells_.resize(available_.topology.nodes.size());
+  for (const Core& core : available_.topology.cores) {
     const unsigned amount = offer_of(core);
     if (amount == 0) continue;
-    const size_t node = *stock_.topology.index_of(core.node);
+    const size_t node = *available_.topology.index_of(core.node);
     demand_.supply[node] += amount;
     kinds_ = std::max(kinds_, core.kind + 1);
     std::vector<Cell>& cells = cells_[node];
@@ -127,7 +127,7 @@ void CpuChoice::offer_cores() {
 // A node can be had whole if all its unreserved CPUs are the pool's and free, and no job has
 // memory there that could not be moved off.
 void CpuChoice::offer_whole_nodes() {
-  const auto& [topology, site, bookings] = stock_;
+  const auto& [topology, site, bookings] = available_;
   NodeSet nodes = topology.nodes_of(free_) -
                   topology.nodes_of(topology.cpus() - site.reserved_cpus - free_) -
                   bookings.bound_nodes.any();
@@ -198,7 +198,7 @@ CpuChoice::Score CpuChoice::score(const Members& nodes) const {
 NodeSet CpuChoice::pick_whole_nodes(const Members& nodes, const NodeSet& near) const {
   std::vector<const topology::Node*> offered;
   for (const size_t node : nodes) {
-    if (demand_.supply[node] > 0) offered.push_back(&stock_.topology.nodes[node]);
+    if (demand_.supply[node] > 0) offered.push_back(&available_.topology.nodes[node]);
   }
   std::ranges::stable_sort(offered, std::greater{}, [&near](const topology::Node* node) {
     return std::pair(near.contains(node->id), node->memory);
@@ -211,9 +211,9 @@ NodeSet CpuChoice::pick_whole_nodes(const Members& nodes, const NodeSet& near) c
 CpuSet CpuChoice::pick_cores(const Members& nodes, const NodeSet& near) const {
   const Score plan = score(nodes);
   NodeSet ids;
-  for (const size_t node : nodes) ids.insert(stock_.topology.nodes[node].id);
+  for (const size_t node : nodes) ids.insert(available_.topology.nodes[node].id);
   std::vector<Offer> offers;
-  for (const Core& core : stock_.topology.cores) {
+  for (const Core& core : available_.topology.cores) {
     if (!ids.contains(core.node) || (!plan.mixes_kinds && core.kind != plan.kind)) continue;
     if (const unsigned amount = offer_of(core)) {
       offers.push_back({&core, amount, near.contains(core.node)});
@@ -241,12 +241,12 @@ Status CpuChoice::take(const Members& nodes, const NodeSet& near, Grant& grant) 
   if (demand_.need == 0) return {};
   if (request_.whole_nodes > 0) {
     grant.whole_nodes = pick_whole_nodes(nodes, near);
-    grant.cpus = stock_.topology.cpus_of(grant.whole_nodes) & free_;
+    grant.cpus = available_.topology.cpus_of(grant.whole_nodes) & free_;
   } else {
     grant.cpus = pick_cores(nodes, near);
   }
-  const auto sharing = stock_.bookings.shared_jobs.find(request_.pool);
-  if (sharing == stock_.bookings.shared_jobs.end() || grant.cpus != free_) return {};
+  const auto sharing = available_.bookings.shared_jobs.find(request_.pool);
+  if (sharing == available_.bookings.shared_jobs.end() || grant.cpus != free_) return {};
   return refusal(concat("it would take the last core from ", counted(sharing->second, "shared job"),
                         ": only CPUs ", free_, " are free"));
 }

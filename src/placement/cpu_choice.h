@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "placement/free_resources.h"
 #include "placement/node_search.h"
-#include "placement/stock.h"
 #include "resource/grant.h"
 
 namespace pinfold::placement {
@@ -24,7 +24,7 @@ class CpuChoice {
   };
 
   // For a request of cores, threads or whole nodes. Otherwise it demands and takes nothing.
-  CpuChoice(const Stock& stock, const Request& request);
+  CpuChoice(const FreeResources& available, const Request& request);
 
   // Refuses if the whole machine has too few.
   Status check() const;
@@ -52,7 +52,7 @@ class CpuChoice {
   [[nodiscard]] NodeSet pick_whole_nodes(const Members& nodes, const NodeSet& near) const;
   [[nodiscard]] CpuSet pick_cores(const Members& nodes, const NodeSet& near) const;
 
-  const Stock& stock_;
+  const FreeResources& available_;
   const Request& request_;
   Strategy strategy_;
   CpuSet free_;

@@ -34,12 +34,12 @@ size_t best_run(std::span<const int64_t> links, size_t count, Strategy strategy)
 
 }  // namespace
 
-DeviceChoice::DeviceChoice(const Stock& stock, const Request& request)
-    : stock_(stock), request_(request) {
+DeviceChoice::DeviceChoice(const FreeResources& available, const Request& request)
+    : available_(available), request_(request) {
   std::map<std::string, unsigned> counts = request.devices;
   if (request.gpu_memory) counts[kGpuKind] = 1;
   for (const std::string& id : request.device_ids) {
-    unsigned& count = counts[stock.topology.find_device(id)->kind];
+    unsigned& count = counts[available.topology.find_device(id)->kind];
     count -= std::min(count, 1U);
   }
   for (const auto& [kind, count] : counts) {
@@ -49,15 +49,15 @@ DeviceChoice::DeviceChoice(const Stock& stock, const Request& request)
 
 void DeviceChoice::want(const std::string& kind, size_t count) {
   std::vector<Offer> offers;
-  for (const Device& device : stock_.topology.devices) {
+  for (const Device& device : available_.topology.devices) {
     if (device.kind != kind || std::ranges::count(request_.device_ids, device.id) > 0) continue;
-    if (request_.gpu_memory ? stock_.room_on(device) < *request_.gpu_memory
-                            : !stock_.is_free(device)) {
+    if (request_.gpu_memory ? available_.room_on(device) < *request_.gpu_memory
+                            : !available_.is_free(device)) {
       continue;
     }
     Offer& offer = offers.emplace_back(Offer{.device = &device});
     for (const NodeId id : device.nodes.ids()) {
-      if (const auto node = stock_.topology.index_of(id)) offer.near.push_back(*node);
+      if (const auto node = available_.topology.index_of(id)) offer.near.push_back(*node);
     }
   }
   std::ranges::sort(offers, [](const Offer& a, const Offer& b) {
@@ -78,8 +78,8 @@ Status DeviceChoice::check() const {
     }
     Bytes largest;
     bool sized = false;
-    for (const Device& device : stock_.topology.devices) {
-      largest = std::max(largest, stock_.room_on(device));
+    for (const Device& device : available_.topology.devices) {
+      largest = std::max(largest, available_.room_on(device));
       sized = sized || (device.kind == kGpuKind && device.memory);
     }
     if (!sized) return refusal("not enough GPU memory: there is no GPU of known size to share");
@@ -101,7 +101,7 @@ std::vector<std::string> DeviceChoice::free_on(size_t node) const {
 
 void DeviceChoice::add_demands(std::vector<Demand>& demands) const {
   for (const Want& want : wants_) {
-    Demand demand{want.count, PerNode(stock_.topology.nodes.size())};
+    Demand demand{want.count, PerNode(available_.topology.nodes.size())};
     for (const Offer& offer : want.offers) {
       if (offer.near.empty() && demand.need > 0) --demand.need;
       if (offer.near.size() > 1) demand.straddlers.push_back(offer.near);
@@ -126,13 +126,13 @@ DeviceChoice::Pick DeviceChoice::pick(const Want& want, const Members& nodes) co
 
   if (request_.gpu_memory) {
     const auto cost = [this](const Device* card) {
-      return std::pair(stock_.is_free(*card), stock_.room_on(*card).count);
+      return std::pair(available_.is_free(*card), available_.room_on(*card).count);
     };
     const Device* card = std::ranges::min(devices, {}, cost);
     return {{card}, {cost(card).first, static_cast<int64_t>(cost(card).second)}};
   }
   links.push_back(0);
-  const Strategy strategy = request_.strategy.value_or(stock_.site.strategy);
+  const Strategy strategy = request_.strategy.value_or(available_.site.strategy);
   const auto run = std::span(devices).subspan(best_run(links, want.count, strategy), want.count);
   const auto free = static_cast<int64_t>(devices.size());
   return {{run.begin(), run.end()},

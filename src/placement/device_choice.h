@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "placement/free_resources.h"
 #include "placement/node_search.h"
-#include "placement/stock.h"
 #include "resource/grant.h"
 
 namespace pinfold::placement {
@@ -21,7 +21,7 @@ class DeviceChoice {
     int64_t leftover = 0;
   };
 
-  DeviceChoice(const Stock& stock, const Request& request);
+  DeviceChoice(const FreeResources& available, const Request& request);
 
   // Refuses if the whole machine has too few.
   Status check() const;
@@ -52,7 +52,7 @@ class DeviceChoice {
   void want(const std::string& kind, size_t count);
   [[nodiscard]] Pick pick(const Want& want, const Members& nodes) const;
 
-  const Stock& stock_;
+  const FreeResources& available_;
   const Request& request_;
   std::vector<Want> wants_;
 };

@@ -22,7 +22,8 @@ std::string split_text(const BytesByNode& amounts) {
   return join(parts, " + ");
 }
 
-std::string why_these_nodes(const Stock& before, const Request& request, const Footprint& used) {
+std::string why_these_nodes(const FreeResources& before, const Request& request,
+                            const Footprint& used) {
   if (is_decided(request)) {
     return "What the master chose is recorded as given, and the rest is placed around it.";
   }
@@ -38,7 +39,8 @@ std::string why_these_nodes(const Stock& before, const Request& request, const F
                 " apart.");
 }
 
-std::string why_these_cores(const Stock& before, const Request& request, const Grant& grant) {
+std::string why_these_cores(const FreeResources& before, const Request& request,
+                            const Grant& grant) {
   std::set<unsigned> caches;
   std::set<unsigned> kinds;
   bool hybrid = false;
@@ -100,7 +102,8 @@ std::string describe(const Grant& grant) {
   return join(parts, ", ");
 }
 
-std::vector<std::string> explain(const Stock& before, const Request& request, const Grant& grant) {
+std::vector<std::string> explain(const FreeResources& before, const Request& request,
+                                 const Grant& grant) {
   std::vector<std::string> reasons;
   const Footprint used = footprint(before.topology, grant);
   if (grant.floats) {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "placement/stock.h"
+#include "placement/free_resources.h"
 #include "resource/grant.h"
 
 namespace pinfold::placement {
@@ -20,7 +20,7 @@ struct Footprint {
 [[nodiscard]] std::string describe(const Grant& grant);
 
 // Why place() chose `grant`, in a few sentences. `before` is the machine without it.
-[[nodiscard]] std::vector<std::string> explain(const Stock& before, const Request& request,
+[[nodiscard]] std::vector<std::string> explain(const FreeResources& before, const Request& request,
                                                const Grant& grant);
 
 }  // namespace pinfold::placement

@@ -72,25 +72,25 @@ NodeId nearest_memory(const Topology& topology, NodeId node, const NodeSet& amon
   });
 }
 
-MemoryChoice::MemoryChoice(const Stock& stock, const Request& request, bool floats)
-    : stock_(stock), request_(request), floats_(floats) {
+MemoryChoice::MemoryChoice(const FreeResources& available, const Request& request, bool floats)
+    : available_(available), request_(request), floats_(floats) {
   for (const auto& [page, amount] : request.huge_pages) {
     const uint64_t pages = amount.count / page.count + (amount.count % page.count == 0 ? 0 : 1);
-    if (pages > 0) huge_pages_[page] = {pages, within_given_nodes(stock.huge_pages(page))};
+    if (pages > 0) huge_pages_[page] = {pages, within_given_nodes(available.huge_pages(page))};
   }
   if (!request.memory || !request.memory_by_node.empty()) return;
-  memory_ = {request.memory->count, within_given_nodes(stock.memory())};
+  memory_ = {request.memory->count, within_given_nodes(available.memory())};
   const bool decided = request.memory_is_decided || request.cpus || request.mems;
   if (decided && total(memory_.supply) < memory_.need) {
     // The master has overcommitted. The job still needs nodes that are large enough for it.
-    memory_.supply = within_given_nodes(stock.emptied().memory());
+    memory_.supply = within_given_nodes(available.emptied().memory());
     memory_.need = std::min(memory_.need, total(memory_.supply));
   }
 }
 
 PerNode MemoryChoice::within_given_nodes(PerNode amounts) const {
   for (size_t i = 0; request_.mems && i < amounts.size(); ++i) {
-    if (!request_.mems->contains(stock_.topology.nodes[i].id)) amounts[i] = 0;
+    if (!request_.mems->contains(available_.topology.nodes[i].id)) amounts[i] = 0;
   }
   return amounts;
 }
@@ -126,14 +126,14 @@ void MemoryChoice::add_demands(std::vector<Demand>& demands) const {
 
 // Each home itself, or for one without memory the nearest that no other job owns.
 NodeSet MemoryChoice::local_nodes(const NodeSet& homes) const {
-  const NodeSet usable = stock_.topology.memory_nodes() - stock_.site.closed_nodes;
+  const NodeSet usable = available_.topology.memory_nodes() - available_.site.closed_nodes;
   NodeSet local = homes & usable;
   if (local == homes) return local;
-  NodeSet others = stock_.open_nodes();
+  NodeSet others = available_.open_nodes();
   if (others.empty()) others = usable;
   if (others.empty()) return homes;  // no node's size is known
   for (const NodeId home : (homes - usable).ids()) {
-    local.insert(nearest_memory(stock_.topology, home, others));
+    local.insert(nearest_memory(available_.topology, home, others));
   }
   return local;
 }
@@ -141,7 +141,7 @@ NodeSet MemoryChoice::local_nodes(const NodeSet& homes) const {
 void MemoryChoice::take(const Members& nodes, Grant& grant) const {
   grant.memory = request_.memory;
   if (floats_ && huge_pages_.empty()) return;
-  const Affinity affinity(stock_.topology, nodes, floats_ ? CpuSet() : grant.cpus);
+  const Affinity affinity(available_.topology, nodes, floats_ ? CpuSet() : grant.cpus);
   for (const auto& [page, demand] : huge_pages_) {
     grant.huge_pages[page] = affinity.split(demand, page);
   }

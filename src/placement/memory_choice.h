@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/result.h"
+#include "placement/free_resources.h"
 #include "placement/node_search.h"
-#include "placement/stock.h"
 #include "resource/grant.h"
 
 namespace pinfold::placement {
@@ -19,7 +19,7 @@ namespace pinfold::placement {
 
 class MemoryChoice {
  public:
-  MemoryChoice(const Stock& stock, const Request& request, bool floats);
+  MemoryChoice(const FreeResources& available, const Request& request, bool floats);
 
   // Refuses if the whole machine has too little.
   Status check() const;
@@ -33,7 +33,7 @@ class MemoryChoice {
   [[nodiscard]] PerNode within_given_nodes(PerNode amounts) const;
   [[nodiscard]] NodeSet local_nodes(const NodeSet& homes) const;
 
-  const Stock& stock_;
+  const FreeResources& available_;
   const Request& request_;
   bool floats_;
   Demand memory_;                       // in bytes

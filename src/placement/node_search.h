@@ -13,7 +13,7 @@
 #include <optional>
 #include <vector>
 
-#include "placement/stock.h"
+#include "placement/free_resources.h"
 
 namespace pinfold::placement {
 

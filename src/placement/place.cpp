@@ -15,14 +15,14 @@ using topology::Topology;
 
 // What each pair of nodes costs: the distance both ways. Between equal distances, as where the
 // firmware gives none, nodes of one package win. A node alone costs the way to its memory.
-std::vector<uint64_t> distance_matrix(const Stock& stock) {
+std::vector<uint64_t> distance_matrix(const FreeResources& available) {
   constexpr uint64_t kStep = topology::kMaxNodes * topology::kMaxNodes;
-  const auto& nodes = stock.topology.nodes;
+  const auto& nodes = available.topology.nodes;
   std::vector<unsigned> packages(nodes.size(), kMaxId + 1);
-  for (const topology::Core& core : stock.topology.cores) {
-    packages[*stock.topology.index_of(core.node)] = core.package;
+  for (const topology::Core& core : available.topology.cores) {
+    packages[*available.topology.index_of(core.node)] = core.package;
   }
-  const NodeSet open = stock.open_nodes();
+  const NodeSet open = available.open_nodes();
   std::vector<uint64_t> matrix(nodes.size() * nodes.size());
   for (size_t a = 0; a < nodes.size(); ++a) {
     for (size_t b = 0; b < a; ++b) {
@@ -33,7 +33,7 @@ std::vector<uint64_t> distance_matrix(const Stock& stock) {
     const NodeId id = nodes[a].id;
     if (!open.empty() && !open.contains(id)) {
       matrix[a * nodes.size() + a] =
-          kStep * stock.topology.distance(id, nearest_memory(stock.topology, id, open));
+          kStep * available.topology.distance(id, nearest_memory(available.topology, id, open));
     }
   }
   return matrix;
@@ -78,13 +78,13 @@ NodeSet most_central(const Topology& topology, const Members& nodes, const Deman
 // One request against one state of the machine.
 class Attempt {
  public:
-  Attempt(const Stock& stock, const Request& request)
-      : stock_(stock),
+  Attempt(const FreeResources& available, const Request& request)
+      : available_(available),
         request_(request),
-        policy_(request.policy.value_or(stock.site.policy)),
-        cpus_(stock, request),
-        memory_(stock, request, floats(request)),
-        devices_(stock, request) {
+        policy_(request.policy.value_or(available.site.policy)),
+        cpus_(available, request),
+        memory_(available, request, floats(request)),
+        devices_(available, request) {
     if (is_decided(request)) policy_ = Policy::best_effort;
   }
 
@@ -111,7 +111,7 @@ class Attempt {
 
   Status check_amounts() const {
     const std::string& pool = request_.pool;
-    if (floats(request_) && pool_cpus(stock_.topology, stock_.site, pool).empty()) {
+    if (floats(request_) && pool_cpus(available_.topology, available_.site, pool).empty()) {
       return refusal(concat(pool.empty() ? "the default pool" : "pool " + quote(pool),
                             " has no CPU that is online and not reserved"));
     }
@@ -121,7 +121,7 @@ class Attempt {
   }
 
   [[nodiscard]] Grant blank_grant() const {
-    const auto& [topology, site, bookings] = stock_;
+    const auto& [topology, site, bookings] = available_;
     Grant grant{.job_class = request_.job_class.value_or(floats(request_) ? JobClass::shared
                                                                           : JobClass::dedicated),
                 .pool = request_.pool,
@@ -137,7 +137,7 @@ class Attempt {
   }
 
   Status place_together(Grant& grant) const {
-    const Topology& topology = stock_.topology;
+    const Topology& topology = available_.topology;
     const Members nodes = TRY(choose(problem(Weigh::all, decided_nodes(topology, request_))));
     Members with_cpus =
         request_.cpus ? indices(topology, topology.nodes_of(grant.cpus)) : Members();
@@ -156,16 +156,16 @@ class Attempt {
   // The policy `none`: cores as if nothing else were asked for, and the rest around them.
   Status place_in_turn(Grant& grant) const {
     TRY(cpus_.take(TRY(choose(problem(Weigh::cpus, {}))), {}, grant));
-    const NodeSet homes = stock_.topology.nodes_of(grant.cpus);
+    const NodeSet homes = available_.topology.nodes_of(grant.cpus);
     const Members nodes = TRY(choose(problem(Weigh::others, homes)));
-    devices_.take(nodes, indices(stock_.topology, homes), grant);
+    devices_.take(nodes, indices(available_.topology, homes), grant);
     memory_.take(nodes, grant);
     return {};
   }
 
   [[nodiscard]] NodeProblem problem(Weigh weigh, const NodeSet& fixed) const {
-    NodeProblem problem{.nodes = stock_.topology.nodes.size(),
-                        .fixed = indices(stock_.topology, fixed)};
+    NodeProblem problem{.nodes = available_.topology.nodes.size(),
+                        .fixed = indices(available_.topology, fixed)};
     if (weigh != Weigh::others && cpus_.demand().need > 0) {
       problem.demands.push_back(cpus_.demand());
     }
@@ -174,7 +174,7 @@ class Attempt {
       devices_.add_demands(problem.demands);
     }
     if (problem.demands.empty()) return problem;
-    problem.distances = distance_matrix(stock_);
+    problem.distances = distance_matrix(available_);
     problem.rank = [this, weigh](const Members& nodes) {
       const auto cpus = weigh == Weigh::others ? CpuChoice::Score() : cpus_.score(nodes);
       const auto devices = weigh == Weigh::cpus ? DeviceChoice::Score() : devices_.score(nodes);
@@ -188,7 +188,7 @@ class Attempt {
   [[nodiscard]] size_t node_limit() const {
     if (policy_ == Policy::single_numa_node) return 1;
     if (policy_ != Policy::restricted) return SIZE_MAX;
-    const Stock empty = stock_.emptied();
+    const FreeResources empty = available_.emptied();
     NodeProblem ideal = Attempt(empty, request_).problem(Weigh::all, {});
     if (ideal.demands.empty()) return 1;  // devices that are near no node would do
     ideal.most = 0;
@@ -199,7 +199,8 @@ class Attempt {
   Result<Members> choose(NodeProblem problem) const {
     if (problem.demands.empty()) return problem.fixed;
     for (size_t node = 0; node < problem.nodes; ++node) {
-      if (stock_.topology.nodes[node].tier == topology::Tier::slow) problem.barred.push_back(node);
+      if (available_.topology.nodes[node].tier == topology::Tier::slow)
+        problem.barred.push_back(node);
     }
     const size_t limit = problem.most = node_limit();
     std::optional<Members> nodes = best_nodes(problem);
@@ -216,7 +217,7 @@ class Attempt {
 
   [[nodiscard]] std::string free_on(const Members& nodes) const {
     constexpr size_t kMostShown = 8;
-    const PerNode memory = stock_.memory();
+    const PerNode memory = available_.memory();
     std::vector<std::string> lines;
     for (const size_t node : nodes) {
       if (lines.size() == kMostShown) return join(lines, "; ") + "; ...";
@@ -225,12 +226,12 @@ class Attempt {
       std::ranges::move(memory_.free_on(node), std::back_inserter(parts));
       std::ranges::move(devices_.free_on(node), std::back_inserter(parts));
       lines.push_back(
-          concat("node ", stock_.topology.nodes[node].id, " has ", join(parts, ", "), " free"));
+          concat("node ", available_.topology.nodes[node].id, " has ", join(parts, ", "), " free"));
     }
     return join(lines, "; ");
   }
 
-  const Stock& stock_;
+  const FreeResources& available_;
   const Request& request_;
   Policy policy_;
   CpuChoice cpus_;
@@ -243,11 +244,11 @@ class Attempt {
 Result<Grant> place(const Topology& topology, const Site& site, const Bookings& bookings,
                     const Request& request) {
   TRY(check_request(topology, site, request));
-  const Stock stock{topology, site, bookings};
-  Result<Grant> grant = Attempt(stock, request).run();
+  const FreeResources available{topology, site, bookings};
+  Result<Grant> grant = Attempt(available, request).run();
   if (grant) return grant;
 
-  const Stock empty = stock.emptied();
+  const FreeResources empty = available.emptied();
   const Status ideal = Attempt(empty, request).fits_when_empty();
   if (ideal) return grant.error().with_remedy("wait for a job to end, or ask for less");
   std::string cause = grant.error().cause;

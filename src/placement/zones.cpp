@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "device/inventory.h"
-#include "placement/stock.h"
+#include "placement/free_resources.h"
 
 namespace pinfold::placement {
 namespace {
@@ -14,10 +14,10 @@ using topology::Topology;
 
 constexpr std::string_view kHugePagePrefix = "hugepages-";
 
-void add_cpus(const Stock& stock, Zones& result) {
-  const Topology& topology = stock.topology;
-  const CpuSet allocatable = topology.cpus() - stock.site.reserved_cpus;
-  const CpuSet free = stock.unowned(allocatable);
+void add_cpus(const FreeResources& available, Zones& result) {
+  const Topology& topology = available.topology;
+  const CpuSet allocatable = topology.cpus() - available.site.reserved_cpus;
+  const CpuSet free = available.unowned(allocatable);
   for (Zone& zone : result.zones) {
     const CpuSet own = topology.cpus_of({zone.node});
     Resource cores{kCoresResource};
@@ -34,10 +34,10 @@ void add_cpus(const Stock& stock, Zones& result) {
   }
 }
 
-void add_memory(const Stock& stock, Zones& result) {
-  const auto& nodes = stock.topology.nodes;
-  const PerNode allocatable = stock.emptied().memory();
-  const PerNode free = stock.memory();
+void add_memory(const FreeResources& available, Zones& result) {
+  const auto& nodes = available.topology.nodes;
+  const PerNode allocatable = available.emptied().memory();
+  const PerNode free = available.memory();
   std::set<Bytes> pages;
   for (size_t i = 0; i < nodes.size(); ++i) {
     result.zones[i].resources.push_back(
@@ -45,8 +45,8 @@ void add_memory(const Stock& stock, Zones& result) {
     for (const auto& [page, amount] : nodes[i].huge_pages) pages.insert(page);
   }
   for (const Bytes page : pages) {
-    const PerNode allocatable_pages = stock.emptied().huge_pages(page);
-    const PerNode free_pages = stock.huge_pages(page);
+    const PerNode allocatable_pages = available.emptied().huge_pages(page);
+    const PerNode free_pages = available.huge_pages(page);
     for (size_t i = 0; i < nodes.size(); ++i) {
       const auto own = nodes[i].huge_pages.find(page);
       result.zones[i].resources.push_back(
@@ -56,10 +56,10 @@ void add_memory(const Stock& stock, Zones& result) {
   }
 }
 
-void add_devices(const Stock& stock, Zones& result) {
+void add_devices(const FreeResources& available, Zones& result) {
   std::map<std::string, std::vector<Resource>> kinds;
-  for (const Device& device : stock.topology.devices) {
-    const size_t node = *stock.topology.index_of(zone_of(stock.topology, device));
+  for (const Device& device : available.topology.devices) {
+    const size_t node = *available.topology.index_of(zone_of(available.topology, device));
     const bool usable = device.kind != device::kUnavailableKind;
     const std::string kind = usable ? device.kind : kGpuKind;
     Resource& count =
@@ -67,12 +67,12 @@ void add_devices(const Stock& stock, Zones& result) {
     ++count.capacity;
     if (!usable) continue;
     ++count.allocatable;
-    count.available += stock.is_free(device) ? 1 : 0;
+    count.available += available.is_free(device) ? 1 : 0;
     Zone& zone = result.zones[node];
     zone.devices.push_back(device.id);
     if (kind == kGpuKind && device.memory) {
       zone.largest_gpu_share =
-          std::max(zone.largest_gpu_share.value_or(Bytes{}), stock.room_on(device));
+          std::max(zone.largest_gpu_share.value_or(Bytes{}), available.room_on(device));
     }
   }
   for (const auto& [kind, counts] : kinds) {
@@ -150,10 +150,10 @@ Zones zones_of(const Topology& topology, const Site& site, const Bookings& booki
       zone.costs[topology.nodes[i].id] = node.distances[i];
     }
   }
-  const Stock stock{topology, site, bookings};
-  add_cpus(stock, result);
-  add_memory(stock, result);
-  add_devices(stock, result);
+  const FreeResources available{topology, site, bookings};
+  add_cpus(available, result);
+  add_memory(available, result);
+  add_devices(available, result);
   return result;
 }
 

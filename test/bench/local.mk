@@ -4,7 +4,13 @@ check_PROGRAMS += test/bin/floor test/bin/litter
 test_bin_floor_SOURCES = test/bench/floor.c
 test_bin_litter_SOURCES = test/bench/litter.c
 
-EXTRA_DIST += test/bench/run test/bench/measures.py test/bench/racing.py
+check_PROGRAMS += test/bin/placement_bench
+HOST_BENCHMARKS += test/bin/placement_bench test/bin/bench-device-sample
+test_bin_placement_bench_SOURCES = test/bench/placement_bench.cpp
+test_bin_placement_bench_LDADD = libcore.la $(BENCHMARK_LIBS)
+test_bin_bench_device_sample_SOURCES = test/bench/device_sample.cpp
+test_bin_bench_device_sample_LDADD = libcore.la $(BENCHMARK_LIBS)
+EXTRA_test_bin_bench_device_sample_DEPENDENCIES = test/bin/libnvml.so
 
 .PHONY: bench
 bench: all test/bin/floor test/bin/litter $(HOST_BENCHMARKS)

@@ -56,9 +56,9 @@ void environment_file(std::string_view input) {
 void both_files(std::string_view input) {
   static const topology::Topology machine = model_machine({.threads = 2, .gpus = 1});
   const auto [config, environment] = halves(input);
-  const auto orders = Orders::read({{7, 1}}, std::string(config), environment);
-  if (!accepted(orders)) return;
-  const auto request = make_request(*orders, {}, {}, machine);
+  const auto spec = TaskSpec::read({{7, 1}}, std::string(config), environment);
+  if (!accepted(spec)) return;
+  const auto request = make_request(*spec, {}, {}, machine);
   if (!is_accepted(request)) return;
   REQUIRE(request->memory.value_or(mib(1)) >= mib(1));
   for (const auto& [key, text] : request->labels) REQUIRE(printable(text) == text);
@@ -68,12 +68,12 @@ void both_files(std::string_view input) {
 void last_files(std::string_view input) {
   static const JobConfig config = *JobConfig::parse(std::string(kMasterConfig));
   const std::string text(input);
-  const Remains remains{{.code = 0}, true, true, text, text, text};
-  const Ruling ruling = rule(config, remains, false, "");
+  const ShepherdFiles files{{.code = 0}, true, true, text, text, text};
+  const FailCode code = fail_code_of(config, files, false, "");
   constexpr int kDisablingCodes[] = {5, 6, 7, 8, 9, 10, 11, 15, 27};
-  REQUIRE(std::ranges::count(kDisablingCodes, static_cast<int>(ruling.failed)) == 0);
-  REQUIRE(ruling.reason.size() < 1000 && ruling.reason.find('\n') == std::string::npos);
-  const Exit exit = remains.job_exit();
+  REQUIRE(std::ranges::count(kDisablingCodes, static_cast<int>(code.failed)) == 0);
+  REQUIRE(code.reason.size() < 1000 && code.reason.find('\n') == std::string::npos);
+  const Exit exit = files.job_exit();
   REQUIRE(!exit.code || !exit.signal);
 }
 

@@ -1,15 +1,12 @@
 # make fuzz [FUZZ_SECONDS=20] [FUZZ_TARGETS='size journal']
 fuzz_targets = test/fuzz/gridengine_targets.cpp test/fuzz/slurm_targets.cpp \
   test/fuzz/stored_targets.cpp test/fuzz/text_targets.cpp
-test_bin_unit_SOURCES += test/fuzz/target.h test/fuzz/seeded_test.cpp $(fuzz_targets)
-test/fuzz/%.o: override CXXFLAGS += -O0
-EXTRA_DIST += test/fuzz/fuzzer.cpp test/fuzz/run
 
 # Only the parsers are built. The linker drops the functions beside them, and what those would need.
-fuzz_sources = test/fuzz/fuzzer.cpp $(fuzz_targets) \
+fuzz_sources = test/fuzz/main.cpp $(fuzz_targets) \
   $(addprefix execd_plugin/gridengine/,accounting.cpp dialect.cpp job_files.cpp request.cpp) \
   $(addprefix execd_plugin/slurm/,comment.cpp dialect.cpp reply.cpp) \
-  src/accounting/moments.cpp \
+  src/report/read/moments.cpp \
   $(addprefix src/base/,directory.cpp fd.cpp id_set.cpp json.cpp result.cpp seal.cpp text.cpp units.cpp) \
   $(addprefix src/cgroup/,foreign.cpp locate_root.cpp root.cpp) \
   $(addprefix src/device/,fdinfo.cpp usage.cpp) \

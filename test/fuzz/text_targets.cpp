@@ -1,7 +1,6 @@
 // What the kernel and people write.
 #include <algorithm>
 
-#include "accounting/moments.h"
 #include "base/id_set.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -9,6 +8,7 @@
 #include "device/fdinfo.h"
 #include "proc/mounts.h"
 #include "proc/process.h"
+#include "report/read/moments.h"
 #include "resource/job_id.h"
 #include "resource/request_text.h"
 #include "test/fuzz/target.h"

@@ -6,7 +6,6 @@ test_bin_libnvml_old_so_SOURCES = test/nvml/stand_in.c
 test_bin_libnvml_old_so_CFLAGS = $(AM_CFLAGS) -fPIC -DOLD_DRIVER
 test_bin_libnvml_old_so_LINK = $(LINK_STAND_IN)
 
-test_bin_unit_SOURCES += test/unit/device_test.cpp test/unit/nvml_test.cpp
 EXTRA_test_bin_unit_DEPENDENCIES = test/bin/libnvml.so test/bin/libnvml-old.so
 
 EXTRA_DIST += test/nvml/check_declarations.cpp

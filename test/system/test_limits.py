@@ -131,14 +131,6 @@ def test_swap_is_on_top_of_memory(node):
         job.release()
 
 
-def test_the_limits_of_a_live_job_can_rise_and_fall(node):
-    job = node.hold("run --job 1 --mem 300M --swap 200M")
-    for memory, swap in (600, 200), (100, 100):
-        node.call("relimit", node.root, "1.1", f"{memory}M", f"{swap}M")
-        assert_limits(node, memory, swap)
-    job.release()
-
-
 @boots("v2", "v1")
 def test_a_job_that_may_swap_does(node):
     node.configure(sample_interval="50ms")

@@ -10,8 +10,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-const Tenant kAda{{42, 1}, "aa", 1000};
-const Tenant kBob{{43, 1}, "bb", 1001};
+const JobRun kAda{{42, 1}, "aa", 1000};
+const JobRun kBob{{43, 1}, "bb", 1001};
 
 device::Reading reading(std::vector<device::ProcessReading> processes) {
   return {.id = "a",
@@ -27,14 +27,14 @@ TEST(History, UseGoesToItsJobOrToNone) {
                {.id = "b", .health = "lost"}},
               {.granted = {{"a", {kAda}}, {"b", {kBob}}}, .processes = {{900, kAda}, {901, kBob}}},
               10s, 2s);
-  const Stretch good = history.recall("a", 10s, 1s);
+  const Period good = history.recall("a", 10s, 1s);
   EXPECT_EQ(good.jobs.at(kAda).tally.figures(), (device::Figures{mib(1), mib(1), 10, 200ms}));
   EXPECT_TRUE(good.jobs.at(kAda).granted);
   EXPECT_FALSE(good.jobs.at(kBob).granted);
   EXPECT_EQ(good.unattributed.figures().peak_memory, gib(10));
   EXPECT_EQ(good.joules, 200);
 
-  const Stretch lost = history.recall("b", 10s, 1s);
+  const Period lost = history.recall("b", 10s, 1s);
   EXPECT_EQ(lost.health, "lost");
   EXPECT_EQ(lost.jobs.at(kBob).tally.figures(), device::Figures());
   EXPECT_EQ(lost.unattributed.figures(), device::Figures());
@@ -46,7 +46,7 @@ TEST(History, ALateReadingStandsForTheTimeThatItWasAwaited) {
   history.add({reading({{900, mib(1), 50}})}, ada, 1s, 1s);
   history.add({{.id = "a", .late = true}}, ada, 3s, 2s);
   history.add({reading({{900, mib(1), 50}})}, ada, 4s, 1s);
-  const Stretch stretch = history.recall("a", 4s, 60s);
+  const Period stretch = history.recall("a", 4s, 60s);
   EXPECT_EQ(stretch.jobs.at(kAda).tally.figures().busy, 2s);
   EXPECT_EQ(stretch.unattributed.figures().peak_memory, Bytes());
   EXPECT_EQ(stretch.joules, 400);
@@ -58,7 +58,7 @@ TEST(History, ADayIsKeptInLittleSpaceAndEachPeriodIsMetClosely) {
   while (now < 30h) history.add({reading({})}, {}, now += 5s, 5s);
   EXPECT_LT(history.size(), 400);
   for (const Duration period : {5s, 60s, 3600s, 86400s}) {
-    const Stretch stretch = history.recall("a", now, period);
+    const Period stretch = history.recall("a", now, period);
     EXPECT_GE(stretch.span, period);
     EXPECT_LE(stretch.span, period + period / 20);
     EXPECT_EQ(stretch.joules, 100 * seconds(stretch.span));

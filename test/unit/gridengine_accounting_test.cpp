@@ -2,7 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "execd_plugin/gridengine/accounting.h"
-#include "execd_plugin/gridengine/load_values.h"
+#include "execd_plugin/gridengine/settings.h"
+#include "execd_plugin/gridengine/tools/load_values.h"
 #include "gridengine_samples.h"
 #include "model_machine.h"
 
@@ -17,17 +18,17 @@ JobConfig config_with(const std::string& procedure) {
   return *JobConfig::parse(text);
 }
 
-int ruled_code(const Remains& remains, const std::string& procedure = "",
+int ruled_code(const ShepherdFiles& files, const std::string& procedure = "",
                const std::string& overrun = "") {
-  return static_cast<int>(rule(config_with(procedure), remains, false, overrun).failed);
+  return static_cast<int>(fail_code_of(config_with(procedure), files, false, overrun).failed);
 }
 
-Remains after_job(int code) {
+ShepherdFiles after_job(int code) {
   return {{.code = code}, true, true, std::string(kUsage), concat(code, '\n')};
 }
 
 // sge_shepherd writes no usage once it finds a code.
-Remains during_job(int code) {
+ShepherdFiles during_job(int code) {
   return {{.code = code}, true, true, std::nullopt, concat(code, '\n')};
 }
 
@@ -54,9 +55,9 @@ TEST(GridEngineRuling, TheHostsOwnFailuresStand) {
 }
 
 TEST(GridEngineRuling, TheReasonIsOneTameLine) {
-  Remains remains = after_job(26);
-  remains.error = "\x1b" + std::string(20'000, 'x') + "\nmore";
-  const std::string reason = rule(config_with(""), remains, false, "").reason;
+  ShepherdFiles files = after_job(26);
+  files.error = "\x1b" + std::string(20'000, 'x') + "\nmore";
+  const std::string reason = fail_code_of(config_with(""), files, false, "").reason;
   EXPECT_THAT(reason, testing::StartsWith("\\x1bxx"));
   EXPECT_LE(reason.size(), 1000);
 }
@@ -76,9 +77,9 @@ TEST(GridEngineUsage, GpuFiguresGoWhereTheSiteSaysAndUnknownOnesNowhere) {
   report::Report report;
   report.devices = {{.figures = {.peak_memory = gib(3), .mean_utilization = 80}},
                     {.figures = {.peak_memory = gib(2), .mean_utilization = 40}}};
-  const config::GridEngine site{.usage = {{"ru_ixrss", config::GpuFigure::peak_memory_bytes},
-                                          {"ru_nswap", config::GpuFigure::utilization_percent},
-                                          {"ru_idrss", config::GpuFigure::energy_joules}}};
+  const Settings site{.usage = {{"ru_ixrss", GpuFigure::peak_memory_bytes},
+                                {"ru_nswap", GpuFigure::utilization_percent},
+                                {"ru_idrss", GpuFigure::energy_joules}}};
   EXPECT_EQ(whole_job_usage({}, report, {}, site, false),
             (Variables{{"ru_ixrss", "5368709120"}, {"ru_nswap", "60"}}));
   EXPECT_EQ(whole_job_usage({}, report, {}, {}, true),
@@ -90,8 +91,8 @@ TEST(GridEngineUsage, GpuFiguresGoWhereTheSiteSaysAndUnknownOnesNowhere) {
 
 TEST(GridEngineUsage, OneThatTheShepherdDidNotWriteHasEveryKey) {
   const Timestamp start(1000s);
-  const auto usage_after = [&](const Remains& remains) {
-    return usage_file(config_with(""), remains, start, start + 5s);
+  const auto usage_after = [&](const ShepherdFiles& files) {
+    return usage_file(config_with(""), files, start, start + 5s);
   };
   Variables values = values_of(*usage_after({{.signal = 9}}));
   for (const auto& [key, value] : values_of(kUsage)) EXPECT_TRUE(values.contains(key)) << key;

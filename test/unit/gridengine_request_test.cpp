@@ -3,8 +3,9 @@
 
 #include "config/config.h"
 #include "execd_plugin/gridengine/failure.h"
-#include "execd_plugin/gridengine/qmaster.h"
 #include "execd_plugin/gridengine/request.h"
+#include "execd_plugin/gridengine/settings.h"
+#include "execd_plugin/gridengine/tools/qmaster.h"
 #include "gridengine_samples.h"
 #include "model_machine.h"
 #include "placement/place.h"
@@ -38,13 +39,12 @@ std::string ocs_config(std::string_view bitmap) {
 }
 
 Result<Request> request_of(std::string_view config, const Consumables& consumables = {},
-                           const config::GridEngine& settings = {},
-                           std::string_view environment = "") {
+                           const Settings& settings = {}, std::string_view environment = "") {
   const bool is_task = config.find("pe_task_id") != std::string_view::npos;
   const TaskName name =
       TRY(name_task(is_task ? "/s/active_jobs/14.1/1.node1" : "/s/active_jobs/7.1"));
-  const Orders orders = TRY(Orders::read(name, std::string(config), environment));
-  return make_request(orders, consumables, settings, model_machine(kGridHost));
+  const TaskSpec spec = TRY(TaskSpec::read(name, std::string(config), environment));
+  return make_request(spec, consumables, settings, model_machine(kGridHost));
 }
 
 template <typename T>
@@ -104,7 +104,7 @@ TEST(GridEngineLimits, MemoryThatTheQmasterOvercommitsIsNotRefused) {
 }
 
 TEST(GridEngineLimits, ASitesComplexMustBeAConsumable) {
-  const config::GridEngine site{.memory_complexes = {"mem"}};
+  const Settings site{.memory_complexes = {"mem"}};
   EXPECT_EQ(request_of(kMasterConfig, {{"mem", {"YES", "150M"}}}, site)->memory, mib(300));
   EXPECT_EQ(request_of(kMasterConfig, {{"mem", {"JOB", "150M"}}}, site)->memory, mib(150));
   EXPECT_EQ(request_of(kMasterConfig, {{"mem", {"YES", ""}}}, site)->memory, std::nullopt);
@@ -124,9 +124,9 @@ TEST(GridEngineGpus, AreCountedAsTheQmasterBooksThem) {
 }
 
 TEST(GridEngineGpus, TheQmasterIsAskedOnlyWhereThereAreSome) {
-  const Orders orders = *Orders::read({{7, 1}}, std::string(kMasterConfig), "");
-  EXPECT_THAT(complexes_to_ask(orders, {}, model_machine({})), testing::IsEmpty());
-  EXPECT_THAT(complexes_to_ask(orders, {}, model_machine(kGridHost)), testing::ElementsAre("gpu"));
+  const TaskSpec spec = *TaskSpec::read({{7, 1}}, std::string(kMasterConfig), "");
+  EXPECT_THAT(complexes_to_ask(spec, {}, model_machine({})), testing::IsEmpty());
+  EXPECT_THAT(complexes_to_ask(spec, {}, model_machine(kGridHost)), testing::ElementsAre("gpu"));
 }
 
 TEST(GridEngineQmaster, RequestsOverruleDefaultsAndOwnersTextIsNoRequest) {
@@ -250,7 +250,7 @@ TEST(OpenClusterScheduler, SystemdScopesAreTheHostsFault) {
 
 TEST(GridEngineSettings, OnlySpareFieldsTakeFigures) {
   const auto config = parse_config("[gridengine]\nusage = { ru_nswap = 'gpu_count' }", "f");
-  EXPECT_EQ(config->gridengine.usage.at("ru_nswap"), config::GpuFigure::count);
+  EXPECT_EQ(settings_of(*config).usage.at("ru_nswap"), GpuFigure::count);
   for (const char* bad : {"usage.ru_utime = 'gpu_count'", "usage.ru_nswap = 'heat'",
                           "gpu_complex = 'a,b'", "bin_dir = 'bin'", "memory_complexes = ['']"}) {
     EXPECT_THAT(parse_config(concat("[gridengine]\n", bad), "f").error().cause, HasSubstr("f:2:"));

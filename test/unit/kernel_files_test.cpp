@@ -7,7 +7,7 @@
 #include "cgroup/walk.h"
 #include "proc/mounts.h"
 #include "proc/process.h"
-#include "proc/wary.h"
+#include "proc/timed_read.h"
 #include "test/unit/scratch_directory.h"
 
 namespace pinfold {

@@ -8,7 +8,7 @@
 #include "placement/place.h"
 #include "test/unit/property.h"
 #include "test/unit/scratch_directory.h"
-#include "topology/discover.h"
+#include "topology/hwloc/discover.h"
 
 namespace pinfold::ledger {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 
 #include "config/endpoint.h"
-#include "metrics/exposition.h"
+#include "status/exposition.h"
 
-namespace pinfold::metrics {
+namespace pinfold::status {
 namespace {
 
 TEST(Exposition, SamplesAreGroupedAndExactAndUnknownOnesLeftOut) {
@@ -38,4 +38,4 @@ TEST(Endpoint, IsNumbersAndAPort) {
 }
 
 }  // namespace
-}  // namespace pinfold::metrics
+}  // namespace pinfold::status

@@ -29,9 +29,9 @@ class Nvidia : public testing::Test {
   }
 
   std::vector<Device> devices() {
-    NvidiaSurvey survey = survey_nvidia(root.path(), settings);
-    add_unavailable_cards(root.path(), survey);
-    return survey.devices;
+    NvidiaCards cards_found = list_nvidia_cards(root.path(), settings);
+    add_unavailable_cards(root.path(), cards_found);
+    return cards_found.devices;
   }
 
   std::vector<Reading> read() {

@@ -1,10 +1,10 @@
-#include "job/pace.h"
+#include "sample/pace.h"
 
 #include <gtest/gtest.h>
 
 #include <vector>
 
-namespace pinfold::job {
+namespace pinfold::sample {
 namespace {
 
 using namespace std::chrono_literals;
@@ -33,4 +33,4 @@ TEST(Pace, ADormantJobIsSampledOnEveryFourthBeatUntilItRuns) {
 }
 
 }  // namespace
-}  // namespace pinfold::job
+}  // namespace pinfold::sample

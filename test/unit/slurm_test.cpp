@@ -87,7 +87,7 @@ TEST(SlurmDialect, TheJobsCgroupIsAboveItsStep) {
 
 TEST(SlurmReply, SurvivesTheTripAndSkipsWhatALaterReleaseAdds) {
   const Reply reply{.leaf = "12",
-                    .doors = {"/a b/cgroup.procs"},
+                    .procs_files = {"/a b/cgroup.procs"},
                     .environment = {{"EMPTY", ""}, {"PATH", "/a b"}},
                     .gpu_variables = {{"CUDA", {{"0", "GPU-a"}, {"1", "GPU-b"}}}},
                     .for_user = {"one line"},

@@ -5,7 +5,7 @@
 #include "proc/host.h"
 #include "test/unit/model_machine.h"
 #include "topology/compact.h"
-#include "topology/discover.h"
+#include "topology/hwloc/discover.h"
 
 namespace pinfold::topology {
 namespace {

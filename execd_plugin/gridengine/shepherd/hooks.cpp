@@ -1,0 +1,148 @@
+#include "execd_plugin/gridengine/shepherd/hooks.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "base/text.h"
+#include "cgroup/freezer.h"
+#include "job/control.h"
+#include "job/task_setup.h"
+#include "shepherd/spawn.h"
+
+namespace pinfold::gridengine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// For sge_shepherd to stop the job in its own way before it is frozen with it.
+constexpr Duration kHeadStart = 1s;
+constexpr Duration kLongestPause = 500ms;
+constexpr Duration kLookAtTasksEvery = 50ms;
+// sge_shepherd puts off by 10 s a signal that came before the job began.
+constexpr Duration kLongestKill = 20s;
+
+Duration seconds_in(const JobConfig& config, std::string_view key) {
+  return std::chrono::seconds(parse_integer<uint32_t>(config[key]).value_or(0));
+}
+
+// How long a sound sge_shepherd can take from a kill to its own end.
+Duration time_to_kill(const JobConfig& config) {
+  Duration time = kLongestKill + seconds_in(config, "notify");
+  for (const char* procedure : {"prolog", "pe_start", "pe_stop", "epilog"}) {
+    if (config.names_program(procedure)) time += seconds_in(config, "script_timeout");
+  }
+  return time;
+}
+
+// execd asks for a kill with SIGTSTP. With SIGTTIN it asks for the signal in the file `signal`.
+int meaning_of(int signal, const Spool& spool) {
+  if (signal == SIGTSTP) return SIGKILL;
+  if (signal != SIGTTIN) return signal;
+  return parse_integer<int>(trim(spool.read("signal").value_or(""))).value_or(0);
+}
+
+}  // namespace
+
+Status Hooks::prepare(const std::optional<CpuSet>& cpus) {
+  const auto ours = job::task_variables(job_);
+  Variables variables(ours.begin(), ours.end());
+  const Grant& grant = job_.record().grant;
+  const JobConfig& config = spec_.config;
+  if (!grant.floats && !config.is_ocs()) {
+    variables["SGE_BINDING"] = join(cpus.value_or(grant.cpus).ids(), " ");
+  }
+  TRY(spool_.write("environment", with_values(TRY(spool_.read("environment")), variables)));
+
+  // sge_shepherd would count the cores within the cpuset, and bind the job to the wrong ones. execd
+  // needs the line back, to know which cores are in use.
+  binding_hidden_ = !config.is_ocs() && config["binding"] != "NULL";
+  if (!binding_hidden_) return {};
+  return spool_.write("config", with_values(config.text(), {{"binding", "NULL"}}));
+}
+
+void Hooks::restore_config() {
+  if (binding_hidden_ && spool_.write("config", spec_.config.text())) binding_hidden_ = false;
+}
+
+Duration Hooks::attend(pid_t task) {
+  return std::min({take_over_pid_file(), freeze_when_due(task), kill_when_due(task)});
+}
+
+// A restarted execd waits for the process that this file names. sge_shepherd writes it once, when
+// it has read `config`.
+Duration Hooks::take_over_pid_file() {
+  if (has_pid_file_) return Duration::max();
+  if (spool_.has("pid")) {
+    restore_config();
+    has_pid_file_ = static_cast<bool>(spool_.write("pid", concat(getpid(), '\n')));
+  }
+  pause_ = std::min(pause_ * 2, kLongestPause);
+  return uptime() + pause_;
+}
+
+// sge_shepherd stops only the job's process group, which any process can leave.
+Duration Hooks::freeze_when_due(pid_t task) {
+  if (!freeze_at_ || uptime() < *freeze_at_) return freeze_at_.value_or(Duration::max());
+  // Frozen in the middle of one signal, it could miss the next.
+  if (const auto status = proc::status(task); status && status->state == 'R') {
+    return uptime() + kLongestPause;
+  }
+  freeze_at_.reset();
+  job::suspend(job_).ignore();
+  return Duration::max();
+}
+
+// sge_shepherd waits on files and pipes that the job can hold up for ever. Its end is the task's.
+Duration Hooks::kill_when_due(pid_t task) {
+  if (!kill_at_ || uptime() < *kill_at_) return kill_at_.value_or(Duration::max());
+  kill(task, SIGKILL);
+  return Duration::max();
+}
+
+void Hooks::on_signal(int signal) {
+  const int meaning = meaning_of(signal, spool_);
+  const JobConfig& config = spec_.config;
+  if (meaning == SIGKILL) note_kill();
+  // A site that has its own way to end or suspend a job does not want ours.
+  if (meaning == SIGKILL && !kill_at_ && !config.names_program("terminate_method")) {
+    kill_at_ = uptime() + time_to_kill(config);
+  }
+  if (meaning == SIGSTOP) suspended_ = !config.names_program("suspend_method");
+  if (meaning == SIGCONT || meaning == SIGKILL || meaning == SIGTTOU) suspended_ = false;
+  if (cgroup::is_frozen(job_.tree)) job::resume(job_).ignore();
+
+  freeze_at_.reset();
+  // With `qsub -notify`, the job is first warned, and stopped so much later.
+  if (suspended_) freeze_at_ = uptime() + seconds_in(config, "notify") + kHeadStart;
+}
+
+// So that this death by SIGKILL is not taken for the OOM killer's work.
+void Hooks::note_kill() {
+  if (job_.progress().killed) return;
+  const auto lock = job_.lock_running();
+  if (!lock) return;
+  job_.progress().killed = true;
+  job_.save().ignore();
+}
+
+// `qrsh -inherit` returns before its task's sge_shepherd has ended, which is no rogue.
+void Hooks::await_other_tasks() {
+  const Duration deadline = uptime() + job_.host->config().term_grace;
+  const auto are_running = [this] { return job_.lock_running() && job_.progress().tasks > 1; };
+  while (are_running() && uptime() < deadline) {
+    static_cast<void>(await(-1, 0, uptime() + kLookAtTasksEvery));
+  }
+}
+
+Exit Hooks::conclude(const Exit& own) {
+  own_exit_ = own;
+  // Finish may take a while, and a restarted execd must not give up on the job meanwhile.
+  take_over_pid_file();
+  if (spec_.is_master()) await_other_tasks();
+  tasks_usage_ = job_.progress().usage;
+  return spool_.files(own).job_exit();
+}
+
+}  // namespace pinfold::gridengine

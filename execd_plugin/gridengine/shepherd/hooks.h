@@ -1,0 +1,53 @@
+// Standing between execd and its sge_shepherd, which runs inside the job's cgroup.
+#pragma once
+
+#include <optional>
+
+#include "execd_plugin/gridengine/request.h"
+#include "execd_plugin/gridengine/spool.h"
+#include "job/job.h"
+#include "shepherd/hooks.h"
+
+namespace pinfold::gridengine {
+
+class Hooks : public shepherd::Hooks {
+ public:
+  Hooks(job::Job& job, const Spool& spool, const TaskSpec& spec)
+      : job_(job), spool_(spool), spec_(spec) {}
+  Hooks(const Hooks&) = delete;
+  Hooks& operator=(const Hooks&) = delete;
+  ~Hooks() override { restore_config(); }
+
+  // Before sge_shepherd starts: gives the task its variables, and hides the binding.
+  Status prepare(const std::optional<CpuSet>& cpus);
+
+  Duration attend(pid_t task) override;
+  void on_signal(int signal) override;
+  Exit conclude(const Exit& own) override;
+
+  // After conclude(): how sge_shepherd ended, and what the tasks that have left used.
+  [[nodiscard]] const Exit& own_exit() const { return own_exit_; }
+  [[nodiscard]] const Usage& tasks_usage() const { return tasks_usage_; }
+
+ private:
+  void restore_config();
+  Duration take_over_pid_file();
+  Duration freeze_when_due(pid_t task);
+  Duration kill_when_due(pid_t task);
+  void note_kill();
+  void await_other_tasks();
+
+  job::Job& job_;
+  const Spool& spool_;
+  const TaskSpec& spec_;
+  bool binding_hidden_ = false;
+  bool has_pid_file_ = false;
+  Duration pause_ = std::chrono::milliseconds(10);
+  bool suspended_ = false;
+  std::optional<Duration> freeze_at_;
+  std::optional<Duration> kill_at_;
+  Exit own_exit_;
+  Usage tasks_usage_;
+};
+
+}  // namespace pinfold::gridengine

@@ -1,0 +1,178 @@
+// pinfold-shepherd: Grid Engine's shepherd_cmd. execd starts it for each task, in the task's spool
+// directory. It runs the real sge_shepherd inside the job's cgroup, stays outside itself, and at
+// the end corrects the files from which execd reports to the qmaster.
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <csignal>
+
+#include "base/text.h"
+#include "cgroup/counters.h"
+#include "execd_plugin/gridengine/execd.h"
+#include "execd_plugin/gridengine/settings.h"
+#include "execd_plugin/gridengine/shepherd/admission.h"
+#include "execd_plugin/gridengine/shepherd/hooks.h"
+#include "execd_plugin/gridengine/shepherd/notice.h"
+#include "job/task.h"
+#include "report/verdict.h"
+#include "shepherd/supervise.h"
+
+namespace pinfold::gridengine {
+namespace {
+
+// What happened at the job's memory limit; empty if nothing did.
+std::string overrun_of(const Usage& usage, const Grant& grant, const Settings& settings) {
+  if (usage.limit_exceeded != true || !grant.memory) return "";
+  return concat("the kernel killed ", counted(usage.oom_kills.value_or(1), "process", "processes"),
+                " at the job's memory limit of ", *grant.memory, "; ask for more with -l ",
+                join(settings.memory_complexes, " and "));
+}
+
+// For a task that ends before its job does.
+Usage usage_so_far(const job::Job& job) {
+  Usage usage = cgroup::read_counters(job.tree);
+  const Usage& saved = job.progress().usage;
+  if (saved.limit_exceeded) usage.limit_exceeded = saved.limit_exceeded;
+  if (saved.oom_kills) usage.oom_kills = usage.oom_kills.value_or(0) + *saved.oom_kills;
+  return usage;
+}
+
+// The qmaster deletes a whole job for one task that fails, so a task that comes while its job is
+// suspended waits.
+Result<shepherd::Outcome> run_once_resumed(job::Job& job, const shepherd::Task& task,
+                                           const shepherd::Signals& signals) {
+  sigset_t execds_kill;
+  sigemptyset(&execds_kill);
+  sigaddset(&execds_kill, SIGTSTP);
+  constexpr timespec kLookEvery{.tv_nsec = 500'000'000};
+  const Error suspended = job::refusal_while_suspended(job.record().id);
+  while (true) {
+    auto outcome = shepherd::run_task(job, task, signals);
+    if (outcome || outcome.error().cause != suspended.cause) return outcome;
+    if (sigtimedwait(&execds_kill, nullptr, &kLookEvery) > 0) return outcome;
+  }
+}
+
+// One task, from its admission to the last word to execd.
+class Run {
+ public:
+  Run(const Spool& spool, const TaskSpec& spec, const proc::Account& owner, Admission admission)
+      : spool_(spool),
+        spec_(spec),
+        owner_(owner),
+        admission_(std::move(admission)),
+        hooks_(admission_.job, spool, spec) {}
+
+  Result<FailCode> supervise(const std::string& bin_dir, const shepherd::Signals& signals) {
+    job::Job& job = admission_.job;
+    if (const Status prepared = hooks_.prepare(admission_.cpus); !prepared) {
+      if (spec_.is_master()) job::abandon(job).ignore();
+      return prepared.error();
+    }
+    const shepherd::Task task{.command = {bin_dir + "/sge_shepherd", "-bg"},
+                              .cpus = admission_.cpus,
+                              .effective_ids = spool_.admin(),
+                              .shown_command = spec_.config["script_file"],
+                              .hooks = &hooks_};
+    const auto outcome = spec_.is_master() ? shepherd::lead_job(job, task, signals)
+                                           : run_once_resumed(job, task, signals);
+    if (outcome && !outcome->exec_failure) return account(*outcome);
+    const Error& error = outcome ? *outcome->exec_failure : outcome.error();
+    const bool is_full = error.code == ENOMEM && job.record().grant.memory;
+    return is_full ? blame(Failed::limit, error.with_remedy("ask for more memory")) : error;
+  }
+
+ private:
+  FailCode account(const shepherd::Outcome& outcome) {
+    const job::Job& job = admission_.job;
+    const Settings settings = settings_of(job.host->config());
+    const auto& report = outcome.ending.report;
+    const Usage usage = report ? report->usage : usage_so_far(job);
+    const std::string overrun = overrun_of(usage, job.record().grant, settings);
+    const report::Reason reason = report::verdict({.exit = outcome.exit,
+                                                   .limit_exceeded = !overrun.empty(),
+                                                   .killed = job.progress().killed});
+    const ShepherdFiles files = spool_.files(hooks_.own_exit());
+    FailCode code = fail_code_of(spec_.config, files, reason == report::Reason::oom, overrun);
+    if (!overrun.empty() && spec_.is_master()) tell_owner(spec_.config, owner_, overrun);
+
+    const auto text = usage_file(spec_.config, files, started_, std::chrono::system_clock::now());
+    if (!text) return code;
+    Variables changes;
+    if (report) {
+      changes = whole_job_usage(values_of(*text), *report, hooks_.tasks_usage(), settings,
+                                spec_.config.is_ocs());
+    }
+    // execd lets a signal overrule any code.
+    if (code.failed == Failed::limit) changes["signal"] = "0";
+    // On a full disk sge_shepherd's own figures stand.
+    spool_.write_at_end("usage", with_values(*text, changes)).ignore();
+    return code;
+  }
+
+  const Spool& spool_;
+  const TaskSpec& spec_;
+  const proc::Account& owner_;
+  Admission admission_;
+  Hooks hooks_;
+  Timestamp started_ = std::chrono::system_clock::now();
+};
+
+Result<FailCode> run(const Spool& spool, const TaskName& name, const shepherd::Signals& signals) {
+  const auto host = TRY(job::Host::open(TRY(load_execds_config())));
+  // Before anything that takes time, since a restart of execd's service would signal us and our
+  // helpers. Where it may not move, it serves from where it is.
+  if (const auto root = host->usual_root()) cgroup::move_to_supervisors(*root, getpid()).ignore();
+  const std::string bin_dir = TRY(find_bin_dir(settings_of(host->config())));
+  const auto environment = spool.read("environment");
+  const auto config = environment ? spool.read("config") : environment;
+  if (!config)
+    return config.error().code == EFBIG ? blame(Failed::job, config.error()) : config.error();
+  const TaskSpec spec = TRY(TaskSpec::read(name, *config, *environment));
+  const auto owner = proc::find_account(spec.config["job_owner"]);
+  // Other users' jobs may well run here.
+  if (!owner) return blame(Failed::job, owner.error());
+
+  const auto code = [&]() -> Result<FailCode> {
+    return Run(spool, spec, *owner, TRY(admit(*host, spool, spec, *owner, bin_dir)))
+        .supervise(bin_dir, signals);
+  }();
+  // A task that comes as its job ends, or is killed while it waits, is nobody's fault.
+  const bool too_late =
+      !code && !spec.is_master() && (code.error().code == ESRCH || code.error().code == EBUSY);
+  return too_late ? blame(Failed::after_start, code.error()) : code;
+}
+
+Result<Failed> serve() {
+  char directory[PATH_MAX];
+  if (getcwd(directory, sizeof directory) == nullptr) return os_error("find the job's directory");
+  const TaskName name = TRY(name_task(directory));
+  const shepherd::Signals signals;
+  // A restarted execd looks for its shepherds by this name.
+  prctl(PR_SET_NAME, "sge_shepherd");
+  setsid();
+  const Spool spool = TRY(Spool::open(directory, TRY(regain_root())));
+  const Result<FailCode> result = run(spool, name, signals);
+  const FailCode code =
+      result ? *result : FailCode{failed_by(result.error()), "pinfold: " + result.error().text()};
+  // If that file stays empty, execd goes by our exit status.
+  spool.write_fail_code(code).ignore();
+  return code.failed;
+}
+
+}  // namespace
+}  // namespace pinfold::gridengine
+
+int main(int argc, char** argv) {
+  using namespace pinfold;
+  if (argc > 1) {
+    return gridengine::introduce(argv[1], "pinfold-shepherd", "shepherd_cmd",
+                                 "Runs each Grid Engine job under Pinfold.");
+  }
+  const Result<gridengine::Failed> failed = gridengine::serve();
+  if (failed) return static_cast<int>(*failed);
+  write_all(STDERR_FILENO, concat("pinfold: ", failed.error().text(), '\n'), "").ignore();
+  return static_cast<int>(gridengine::Failed::host);
+}

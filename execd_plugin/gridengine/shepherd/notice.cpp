@@ -1,0 +1,58 @@
+#include "execd_plugin/gridengine/shepherd/notice.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/fd.h"
+#include "base/text.h"
+#include "shepherd/spawn.h"
+
+namespace pinfold::gridengine {
+namespace {
+
+constexpr Duration kLongestWrite = std::chrono::seconds(10);
+
+// As sge_shepherd names it.
+std::string error_file(const JobConfig& config) {
+  const bool merged = config["merge_stderr"] == "1";
+  std::string path = config[merged ? "stdout_path" : "stderr_path"];
+  if (!path.starts_with('/')) path = concat(config["cwd"], '/', path);
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return path;
+  path += concat('/', config["job_name"], merged ? ".o" : ".e", config["job_id"]);
+  return config["ja_task_id"] == "0" ? path : concat(path, '.', config["ja_task_id"]);
+}
+
+void append(const std::string& path, const std::string& text) {
+  // Merely opening a device can have effects, and we are outside the job's fence.
+  const Fd handle(open(path.c_str(), O_PATH));
+  struct stat status {};
+  if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
+  const Fd file(open(concat("/proc/self/fd/", handle.get()).c_str(), O_WRONLY | O_APPEND));
+  write_all(file.get(), text, path).ignore();
+}
+
+}  // namespace
+
+void tell_owner(const JobConfig& config, const proc::Account& owner, const std::string& line) {
+  auto alive = make_pipe();
+  const pid_t child = alive ? fork() : -1;
+  if (child < 0) return;
+  if (child == 0) {
+    dup2(alive->writer.get(), STDOUT_FILENO);
+    closefrom(STDERR_FILENO + 1);
+    if (shepherd::become(owner)) append(error_file(config), concat("pinfold: ", line, '\n'));
+    _exit(0);
+  }
+  alive->writer.close();
+  const bool ended = await(alive->reader.get(), POLLIN, uptime() + kLongestWrite);
+  kill(child, SIGKILL);
+  waitpid(child, nullptr, ended ? 0 : WNOHANG);
+}
+
+}  // namespace pinfold::gridengine

@@ -1,0 +1,99 @@
+// pinfold-slurm: the plugin runs it once for each event, and reads the reply from its output. So a
+// crash, a library or a wait of ours stays out of slurmstepd.
+#include <grp.h>
+#include <sys/stat.h>
+#include <syslog.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/text.h"
+#include "execd_plugin/slurm/dialect.h"
+#include "execd_plugin/slurm/helper/events.h"
+#include "options/dispatch.h"
+#include "terminal/output.h"
+
+namespace pinfold::slurm {
+namespace {
+
+template <typename T>
+Result<T> number_of(std::string_view text) {
+  if (const auto number = parse_integer<T>(text)) return *number;
+  return Error{concat(quote(text), " is no number"), "", EINVAL};
+}
+
+Result<std::vector<pid_t>> pids_of(std::string_view text) {
+  std::vector<pid_t> pids;
+  for (const std::string_view pid : split(text, ',')) {
+    pids.push_back(static_cast<pid_t>(TRY(cli::parse_count(pid))));
+  }
+  return pids;
+}
+
+void declare_options(cli::Parser& parser, Event& event) {
+  parser.flag("best-effort", "run jobs even where a limit cannot be enforced", event.best_effort);
+  parser.flag("no-comment", "leave the AdminComment alone", event.no_comment);
+  parser.flag("no-extra", "leave the node's Extra alone", event.no_extra);
+  parser.option("slurmd", "FILE", "the program", event.slurmd);
+  parser.option("slurm-conf", "FILE", "slurmd's configuration", event.slurm_conf);
+  parser.option("cluster", "NAME", "the cluster", event.cluster);
+  parser.option("node", "NAME", "this node", event.node);
+  parser.option("uid", "N", "the job's owner", event.uid, number_of<uid_t>);
+  parser.option("gpus", "LIST", "the job's GPUs, by Slurm's numbers", event.gpus);
+  parser.option("job", "N", "the job", event.job, number_of<uint32_t>);
+  parser.option("step", "N", "the step", event.step, number_of<uint32_t>);
+  parser.option("cores", "LIST", "the job's abstract cores", event.cores);
+  parser.option("step-cores", "LIST", "the step's", event.step_cores);
+  parser.option("mem", "SIZE", "the job's memory, in MiB when bare", event.memory, parse_memory);
+  parser.option("tasks", "PIDS", "the step's tasks, which wait to start", event.tasks, pids_of);
+  parser.option("command", "TEXT", "what they will run", event.command);
+  parser.option("leaf", "NAME", "the step's cgroup, as admit gave it", event.leaf);
+  parser.option("status", "N", "the step's wait status", event.wait_status, number_of<int>);
+}
+
+enum class OnError { tell, drain, log };
+
+template <Result<Reply> (*kHandle)(const job::Host&, const Event&), OnError kOnError>
+Result<int> handle(cli::Arguments arguments) {
+  cli::Parser parser({"pinfold-slurm EVENT [OPTION]...",
+                      "spank_pinfold.so runs this, and adds its options from plugstack.conf."});
+  Event event;
+  declare_options(parser, event);
+  const Result<Reply> reply = [&]() -> Result<Reply> {
+    auto invocation = parser.parse(arguments);
+    if (!invocation && invocation.error().remedy.ends_with("--help'")) {
+      return invocation.error().with_remedy("mend Pinfold's line in plugstack.conf");
+    }
+    return kHandle(*TRY(job::Host::open(TRY(std::move(invocation)).config)), event);
+  }();
+  if (reply) {
+    TRY(print(encode(*reply)));
+    return 0;
+  }
+  if (kOnError == OnError::drain) drain_node(event, reply.error());
+  if (kOnError == OnError::log) syslog(LOG_DAEMON | LOG_ERR, "%s", reply.error().text().c_str());
+  return reply.error();
+}
+
+constexpr cli::Command kEvents[] = {
+    {"node-up", handle<node_up, OnError::tell>}, {"prolog", handle<prolog, OnError::drain>},
+    {"admit", handle<admit, OnError::tell>},     {"dismiss", handle<dismiss, OnError::tell>},
+    {"epilog", handle<epilog, OnError::drain>},  {"sweep", handle<sweep, OnError::log>},
+    {"publish", handle<publish, OnError::log>},
+};
+
+}  // namespace
+}  // namespace pinfold::slurm
+
+int main(int argc, char** argv) {
+  // Without cgroups, Slurm sends a job's signals to every descendant of its slurmstepd.
+  sigset_t all;
+  sigfillset(&all);
+  sigdelset(&all, SIGCHLD);
+  sigprocmask(SIG_BLOCK, &all, nullptr);
+  // slurmstepd has taken on the umask and the groups of the job's user.
+  umask(022);
+  setgroups(0, nullptr);
+  return pinfold::cli::dispatch(pinfold::slurm::kEvents, argc, argv);
+}

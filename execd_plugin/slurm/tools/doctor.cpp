@@ -1,0 +1,207 @@
+// Slurm's settings, as scontrol and plugstack.conf have them.
+#include "execd_plugin/slurm/tools/doctor.h"
+
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/directory.h"
+#include "base/fd.h"
+#include "base/text.h"
+#include "device/inventory.h"
+#include "doctor/programs.h"
+#include "proc/host.h"
+
+namespace pinfold::slurm {
+namespace {
+
+using doctor::ask;
+using doctor::check_guarded;
+using doctor::Findings;
+using doctor::running_since;
+
+constexpr const char* kPlugin = "spank_pinfold.so";
+constexpr std::string_view kConfigOption = "config=";
+constexpr std::string_view kFlags[] = {"best-effort", "no-comment", "no-extra"};
+constexpr int kDeepestInclude = 4;
+
+struct PluginLine {
+  std::string file;
+  bool required = false;
+  std::string plugin;
+  std::vector<std::string> options;
+};
+
+// Of "Name   = value".
+std::string slurm_setting(std::string_view settings, std::string_view name) {
+  const std::string_view rest = field(settings, name).value_or("");
+  const std::string_view value = trim(rest.substr(rest.starts_with('=') ? 1 : 0));
+  return value == "(null)" ? "" : std::string(value);
+}
+
+bool mentions(std::string_view value, std::string_view word) {
+  return value.find(word) != std::string_view::npos;
+}
+
+bool has_gpus(std::string_view settings) {
+  return mentions(slurm_setting(settings, "GresTypes"), "gpu");
+}
+
+std::string beside(const std::string& file, std::string_view path) {
+  return path.starts_with('/') ? std::string(path) : concat(parent_path(file), '/', path);
+}
+
+std::vector<std::string> expand(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
+}
+
+void find_lines(const std::string& file, int depth, std::vector<PluginLine>& lines) {
+  const std::string text = read_file(file).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    const auto parts = words(line.substr(0, line.find('#')));
+    if (parts.size() < 2) continue;
+    if (parts[0] == "include" && depth < kDeepestInclude) {
+      for (const std::string& path : expand(beside(file, parts[1]))) {
+        find_lines(path, depth + 1, lines);
+      }
+    } else if (base_name(parts[1]) == kPlugin) {
+      lines.push_back(
+          {file, parts[0] == "required", std::string(parts[1]), {parts.begin() + 2, parts.end()}});
+    }
+  }
+}
+
+// A bare name is looked for in each PluginDir.
+std::optional<std::string> locate_plugin(const std::string& name, std::string_view directories) {
+  for (const std::string_view directory : split(directories, ':')) {
+    std::string path = name.starts_with('/') ? name : concat(directory, '/', name);
+    if (access(path.c_str(), R_OK) == 0) return path;
+  }
+  return std::nullopt;
+}
+
+bool is_same_file(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+void check_options(const PluginLine& line, const Config& config, Findings& findings) {
+  for (const std::string& option : line.options) {
+    if (option.starts_with(kConfigOption)) {
+      const std::string file = option.substr(kConfigOption.size());
+      if (is_same_file(file, config.file)) continue;
+      findings.warn(concat("the plugin reads ", printable(file), ", which these checks do not"),
+                    concat("run 'pinfold doctor --config ", printable(file), '\''));
+    } else if (std::ranges::count(kFlags, option) == 0) {
+      findings.fail(concat("the plugin has no option ", quote(option), ", so jobs drain the node"),
+                    concat("take it out of ", line.file));
+    }
+  }
+}
+
+void check_line(const PluginLine& line, std::string_view settings, Findings& findings) {
+  const auto plugin = locate_plugin(line.plugin, slurm_setting(settings, "PluginDir"));
+  if (!plugin) {
+    findings.fail(concat(printable(line.plugin), " is missing"),
+                  concat("install Pinfold with its Slurm plugin, or mend the path in ", line.file));
+  } else if (check_guarded(*plugin, findings)) {
+    findings.ok(concat(line.file, " loads ", *plugin));
+  }
+  if (!line.required) {
+    findings.warn("the plugin is optional, so a job runs uncontained where it fails",
+                  concat("write 'required' in ", line.file));
+  }
+  struct stat status {};
+  const auto started = running_since("slurmd");
+  if (started && stat(line.file.c_str(), &status) == 0 &&
+      status.st_mtime > std::chrono::system_clock::to_time_t(*started) + 1) {
+    findings.warn(concat(line.file, " has changed since slurmd started"),
+                  "restart slurmd, which runs only the prologs and epilogs that it found then");
+  }
+  if (mentions(slurm_setting(settings, "SchedulerParameters"), "extra_constraints") &&
+      std::ranges::count(line.options, "no-extra") == 0) {
+    findings.warn("Slurm schedules by the node's Extra, to which Pinfold adds its zones",
+                  concat("add no-extra to the plugin's line in ", line.file));
+  }
+}
+
+// All are off unless cgroup.conf says otherwise.
+void check_constraints(std::string_view settings, Findings& findings) {
+  for (const auto& [key, what, matters] : {std::tuple{"ConstrainCores", "cores", true},
+                                           {"ConstrainRAMSpace", "memory", true},
+                                           {"ConstrainDevices", "GPUs", has_gpus(settings)}}) {
+    if (!matters || slurm_setting(settings, key) != "no") continue;
+    findings.warn(concat("nobody keeps a job to its own ", what),
+                  concat("set ", key, "=yes in cgroup.conf"));
+  }
+}
+
+void check_enforcement(std::string_view settings, Findings& findings) {
+  const auto uses_cgroups = [&](std::string_view name) {
+    return mentions(slurm_setting(settings, name), "cgroup");
+  };
+  if (uses_cgroups("TaskPlugin")) {
+    findings.ok("Slurm makes the cgroups and sets the limits, and Pinfold observes them");
+    check_constraints(settings, findings);
+  } else if (uses_cgroups("ProctrackType") || uses_cgroups("JobAcctGatherType")) {
+    findings.fail("Slurm makes cgroups but sets no limit in them, so nobody limits jobs",
+                  "add task/cgroup to TaskPlugin in slurm.conf");
+  } else {
+    findings.ok("Slurm makes no cgroups, so Pinfold enforces its grants");
+  }
+  if (!mentions(slurm_setting(settings, "SelectTypeParameters"), "MEMORY")) {
+    findings.warn("Slurm does not hand out memory, so jobs can together take more than there is",
+                  "set SelectTypeParameters=CR_Core_Memory in slurm.conf");
+  }
+}
+
+// A node that is not named after its host goes unchecked.
+Status check_gpus(const Config& config, Findings& findings) {
+  const std::string host = proc::host_name();
+  const auto node = ask({"scontrol", "show", "node", host.substr(0, host.find('.'))});
+  const auto lists_gpus = [](std::string_view word) {
+    return word.starts_with("Gres=") && mentions(word, "gpu:");
+  };
+  if (node && std::ranges::any_of(words(*node), lists_gpus) &&
+      TRY(device::inventory(config.devices, config.state_dir)).empty()) {
+    findings.warn("Slurm has GPUs here and Pinfold finds none, so a GPU job drains the node",
+                  "mend their driver, or name them under [devices] in pinfold.toml");
+  }
+  return {};
+}
+
+}  // namespace
+
+Status check_setup(const Config& config, Findings& findings) {
+  const std::string settings = TRY(ask({"scontrol", "show", "config"}));
+  const std::string named = slurm_setting(settings, "PlugStackConfig");
+  const std::string stack =
+      beside(slurm_setting(settings, "SLURM_CONF"), named.empty() ? "plugstack.conf" : named);
+  std::vector<PluginLine> lines;
+  find_lines(stack, 0, lines);
+  if (lines.empty()) {
+    return Error{concat(stack, " does not load ", kPlugin),
+                 concat("add 'required <libdir>/pinfold/", kPlugin, "' to it, and restart slurmd")};
+  }
+  if (lines.size() > 1) {
+    findings.fail(concat(kPlugin, " is loaded ", lines.size(), " times"),
+                  concat("keep one line, in ", lines.front().file));
+  }
+  check_line(lines.front(), settings, findings);
+  check_options(lines.front(), config, findings);
+  check_enforcement(settings, findings);
+  return has_gpus(settings) ? check_gpus(config, findings) : Status();
+}
+
+}  // namespace pinfold::slurm

@@ -1,0 +1,18 @@
+// The adapters' checks for `pinfold doctor`, and their commands in pinfold-tools.
+#include "cli/tools/adapters.h"
+#include "execd_plugin/gridengine/tools/doctor.h"
+#include "execd_plugin/slurm/tools/doctor.h"
+
+namespace pinfold::cli {
+
+std::span<const doctor::Check> adapter_checks() {
+  static constexpr doctor::Check kChecks[] = {{"gridengine", gridengine::check_setup, "sge_execd"},
+                                              {"slurm", slurm::check_setup, "slurmd"}};
+  return kChecks;
+}
+
+std::span<const Command> adapter_commands() {
+  return {};
+}
+
+}  // namespace pinfold::cli

@@ -1,0 +1,23 @@
+// What an adapter does beside the supervisor, where the task is a scheduler's own shepherd.
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/units.h"
+#include "resource/exit.h"
+
+namespace pinfold::shepherd {
+
+class Hooks {
+ public:
+  virtual ~Hooks() = default;
+
+  // Called whenever the supervisor is about to wait. Returns the uptime of its next work.
+  virtual Duration attend(pid_t task) = 0;
+  // Called before `signal` is passed on.
+  virtual void on_signal(int signal) = 0;
+  // Given how the scheduler's shepherd ended, returns how the real task did.
+  virtual Exit conclude(const Exit& own) = 0;
+};
+
+}  // namespace pinfold::shepherd

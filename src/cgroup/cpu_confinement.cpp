@@ -1,0 +1,56 @@
+#include "cgroup/cpu_confinement.h"
+
+#include "cgroup/members.h"
+
+namespace pinfold::cgroup {
+namespace {
+
+CpuSet own_affinity() {
+  std::vector<cpu_set_t> masks(8);
+  const size_t size = masks.size() * sizeof(cpu_set_t);
+  CpuSet cpus;
+  if (sched_getaffinity(0, size, masks.data()) != 0) return cpus;
+  for (unsigned cpu = 0; cpu < size * 8; ++cpu) {
+    if (CPU_ISSET_S(cpu, size, masks.data())) cpus.insert(cpu);
+  }
+  return cpus;
+}
+
+// One of the job's CPUs if this thread may run there, so that no other job is disturbed.
+std::optional<unsigned> move_to_one_cpu(const CpuSet& preferred, const CpuSet& own) {
+  for (const CpuSet& candidates : {preferred, own}) {
+    for (const unsigned cpu : candidates.ids()) {
+      if (AffinityMask(CpuSet{cpu}).apply(0)) return cpu;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+CpuConfinement::CpuConfinement(const Tree& job)
+    : job_(job), own_cpus_(own_affinity()), own_policy_(sched_getscheduler(0)) {
+  sched_getparam(0, &own_priority_);
+  const std::optional<Binding> binding = binding_of(job);
+  const auto cpu = move_to_one_cpu(binding ? binding->cpus : CpuSet(), own_cpus_);
+  const sched_param highest{sched_get_priority_max(SCHED_FIFO)};
+  sched_setscheduler(0, SCHED_FIFO, &highest);
+  if (!cpu) return;
+  if (binding) {
+    job_binding_ = binding;
+    rebind(job, {{*cpu}, binding->mems}).ignore();
+  }
+  // A child that was being forked meanwhile has kept its parent's old mask.
+  const AffinityMask confined(CpuSet{*cpu});
+  for (const pid_t thread : threads(job.tracker()).value_or({})) {
+    static_cast<void>(confined.apply(thread));
+  }
+}
+
+CpuConfinement::~CpuConfinement() {
+  if (job_binding_) rebind(job_, *job_binding_).ignore();
+  sched_setscheduler(0, own_policy_, &own_priority_);
+  static_cast<void>(AffinityMask(own_cpus_).apply(0));
+}
+
+}  // namespace pinfold::cgroup

@@ -1,0 +1,117 @@
+#include "cli/tools/report_sources.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "agent/client.h"
+#include "base/json.h"
+#include "config/host_view.h"
+#include "report/read/files.h"
+
+namespace pinfold::cli {
+namespace {
+
+// The last line of each of the agent's answers.
+struct PageEnd {
+  std::optional<uint64_t> next;
+  uint64_t unreadable_files = 0;
+
+  friend void from_json(const Json& json, PageEnd& end) {
+    json.at("next").get_to(end.next);
+    json.at("unreadable_files").get_to(end.unreadable_files);
+  }
+};
+
+bool is_closed(const std::string& path) {
+  const auto directory = Directory::open(path);
+  const auto names = directory ? accounting::report_files(*directory) : directory.error();
+  if (!names) return names.error().code == EACCES;
+  return std::ranges::any_of(*names, [&](const std::string& name) {
+    return faccessat(directory->fd(), name.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES;
+  });
+}
+
+bool same_file(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+Status read_through_agent(const Config& host, std::string_view source, const std::string& path,
+                          accounting::Reader& reader) {
+  const accounting::Filter& filter = reader.filter();
+  std::string target = concat("/v1/reports?source=", source);
+  if (filter.job) target += concat("&job=", *filter.job);
+  if (!filter.since.empty()) target += "&since=" + filter.since;
+  if (!filter.until.empty()) target += "&until=" + filter.until;
+
+  const auto give_up = [&](const Error& error) {
+    return reader.give_up(error.during(concat("your reports in ", printable(path))));
+  };
+  for (uint64_t skip = 0;;) {
+    const auto page = agent::ask_agent(host.agent_socket, concat(target, "&skip=", skip));
+    if (!page) return give_up(page.error());
+    const std::string_view lines = trim(*page);
+    const size_t last_line = lines.rfind('\n') + 1;
+    const auto end = decode<PageEnd>(lines.substr(last_line));
+    if (!end) return give_up(end.error());
+    TRY(reader.read_text(lines.substr(0, last_line), "pinfold-agent"));
+    if (end->next > skip) {
+      skip = *end->next;
+    } else if (end->unreadable_files > 0) {
+      return give_up({concat("pinfold-agent cannot read ", counted(end->unreadable_files, "file")),
+                      "tell an admin, to whom 'pinfold report' names them"});
+    } else {
+      return {};
+    }
+  }
+}
+
+Result<Reach> read_spools(const Config& own, const Config& host, accounting::Reader& reader) {
+  if (own.spool_dir != host.spool_dir) TRY(reader.read_spool(own.spool_dir));
+  if (!is_closed(host.spool_dir)) {
+    TRY(reader.read_spool(host.spool_dir));
+    return Reach::everyone;
+  }
+  TRY(read_through_agent(host, "spool", host.spool_dir, reader));
+  return Reach::own_jobs;
+}
+
+std::string remedy_for_operand(const std::string& path, int code) {
+  if (code == EACCES) return "for your own reports, name no file, or the delivery directory";
+  if (JobId::parse(path)) return "for that job, write --job " + path;
+  return "name files or directories of reports";
+}
+
+}  // namespace
+
+Result<Reach> read_sources(const Invocation& invocation, accounting::Reader& reader) {
+  const Config host = host_view(invocation.config);
+  if (invocation.operands.empty()) return read_spools(invocation.config, host, reader);
+
+  const auto agents_name = [&host](const std::string& path) -> std::string_view {
+    const bool spool = same_file(path, host.spool_dir);
+    if (!(spool || same_file(path, host.delivery.directory)) || !is_closed(path)) return {};
+    return spool ? "spool" : "delivery";
+  };
+  // A mistyped name must not leave a sum that looks whole.
+  for (const std::string& path : invocation.operands) {
+    if (path == "-" || !agents_name(path).empty() || access(path.c_str(), R_OK) == 0) continue;
+    const int code = errno;
+    return os_error(code, "read", printable(path)).with_remedy(remedy_for_operand(path, code));
+  }
+  Reach reach = Reach::everyone;
+  for (const std::string& path : invocation.operands) {
+    const std::string_view source = agents_name(path);
+    TRY(source.empty() ? reader.read(path) : read_through_agent(host, source, path, reader));
+    if (!source.empty()) reach = Reach::own_jobs;
+  }
+  return reach;
+}
+
+}  // namespace pinfold::cli

@@ -1,0 +1,50 @@
+#include "job/host_resources.h"
+
+#include <cerrno>
+
+#include "cgroup/cpuset.h"
+#include "device/inventory.h"
+#include "job/host.h"
+#include "topology/host.h"
+
+namespace pinfold::job {
+namespace {
+
+// A root may not have got back a CPU that has returned, as it would at the next start.
+void restore_root_cpus(const cgroup::Root& root, const topology::Topology& topology) {
+  const auto reach = cgroup::binding_of(root);
+  if (!reach || reach->cpus.contains(topology.cpus())) return;
+  if (Directory::open(root.hierarchies.front().directory)) {
+    static_cast<void>(cgroup::prepare_root(root));
+  }
+}
+
+}  // namespace
+
+Result<HostResources> host_resources(const Config& config) {
+  const auto host = TRY(Host::open(config));
+  HostResources seen;
+  seen.topology = TRY(topology::of_host(config.state_dir));
+  topology::attach_devices(seen.topology, TRY(device::inventory(config.devices, config.state_dir)));
+  const auto root = host->usual_root();
+  ledger::Ledger ledger = TRY(ledger::Ledger::lock(host->store()));
+  if (root) restore_root_cpus(*root, seen.topology);
+  seen.site = site_within(root, config.site, seen.topology);
+  if (const Status summed = ledger.sound() ? Status() : ledger.rebuild(); !summed) {
+    return summed.error().code == EBADMSG ? summed.error().with_remedy("run 'pinfold gc'")
+                                          : summed.error();
+  }
+  seen.bookings = ledger.bookings();
+  return seen;
+}
+
+Site site_within(const std::optional<cgroup::Root>& root, Site site,
+                 const topology::Topology& topology) {
+  if (const auto reach = root ? cgroup::binding_of(*root) : std::nullopt) {
+    site.reserved_cpus |= topology.cpus() - reach->cpus;
+    site.closed_nodes = topology.memory_nodes() - reach->mems;
+  }
+  return site;
+}
+
+}  // namespace pinfold::job

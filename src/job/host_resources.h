@@ -1,0 +1,28 @@
+// This host as placement sees it.
+#pragma once
+
+#include <optional>
+
+#include "base/result.h"
+#include "cgroup/root.h"
+#include "config/config.h"
+#include "resource/bookings.h"
+#include "resource/site.h"
+#include "topology/topology.h"
+
+namespace pinfold::job {
+
+struct HostResources {
+  topology::Topology topology;  // with its devices
+  Site site;                    // with what lies outside the cgroup root reserved
+  Bookings bookings;
+};
+
+// Changes neither the ledger nor any cgroup.
+Result<HostResources> host_resources(const Config& config);
+
+// The site's rules, with the CPUs and nodes that `root` lacks put out of reach.
+[[nodiscard]] Site site_within(const std::optional<cgroup::Root>& root, Site site,
+                               const topology::Topology& topology);
+
+}  // namespace pinfold::job

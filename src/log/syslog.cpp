@@ -1,0 +1,65 @@
+#include "log/syslog.h"
+
+// spdlog and fmt are compiled in, since the programs on the launch path load no library but libc.
+// With a fixed separator, fmt leaves out the locales of the C++ library.
+#define FMT_HEADER_ONLY 1
+#define FMT_STATIC_THOUSANDS_SEPARATOR ','
+
+#include <spdlog/logger.h>
+#include <spdlog/sinks/dup_filter_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/sinks/syslog_sink.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace pinfold::log {
+namespace {
+
+enum class Stderr : bool { no, yes };
+
+spdlog::logger* make_logger(Stderr also) {
+  namespace sinks = spdlog::sinks;
+  const auto filter = std::make_shared<sinks::dup_filter_sink_mt>(std::chrono::minutes(1));
+  filter->add_sink(std::make_shared<sinks::syslog_sink_mt>(program_invocation_short_name, LOG_PID,
+                                                           LOG_DAEMON, false));
+  if (also == Stderr::yes) filter->add_sink(std::make_shared<sinks::stderr_sink_mt>());
+  auto* logger = new spdlog::logger(program_invocation_short_name, filter);
+  logger->set_pattern("%Y-%m-%dT%T.%e%z %n: %l: %v");
+  return logger;
+}
+
+template <Stderr kAlso>
+void write_message(Level level, const std::string& message) {
+  // Never destroyed, since a thread that was left behind may log while the process exits.
+  static spdlog::logger* const logger = make_logger(kAlso);
+  // In the order of Level.
+  constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::info, spdlog::level::warn,
+                                                   spdlog::level::err};
+  logger->log(kLevels[static_cast<size_t>(level)], spdlog::string_view_t(message));
+}
+
+// systemd names the stream in this variable, which a child with another stream inherits too.
+bool stderr_is_journal() {
+  const char* stream = std::getenv("JOURNAL_STREAM");
+  struct stat status {};
+  return stream != nullptr && fstat(STDERR_FILENO, &status) == 0 &&
+         stream == concat(status.st_dev, ':', status.st_ino);
+}
+
+}  // namespace
+
+void to_syslog() {
+  set_writer(write_message<Stderr::no>);
+}
+
+void to_syslog_and_stderr() {
+  set_writer(stderr_is_journal() ? write_message<Stderr::no> : write_message<Stderr::yes>);
+}
+
+}  // namespace pinfold::log

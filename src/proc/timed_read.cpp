@@ -1,0 +1,112 @@
+#include "proc/timed_read.h"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <ctime>
+#include <memory>
+
+#include "base/deferred_signals.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace pinfold::proc {
+namespace {
+
+using Work = std::function<void()>;
+
+constexpr std::chrono::seconds kPatience{5};
+
+void* do_and_delete(void* work) {
+  const std::unique_ptr<Work> owned(static_cast<Work*>(work));
+  (*owned)();
+  return nullptr;
+}
+
+std::optional<Process> by_name(pid_t pid) {
+  auto seen = status(pid);
+  if (!seen) return std::nullopt;
+  return Process{pid, std::move(seen->ns_pids), printable(concat('[', seen->name, ']')),
+                 seen->state};
+}
+
+}  // namespace
+
+void try_for(std::chrono::seconds patience, Work work) {
+  auto* handed = new Work(std::move(work));
+  pthread_t thread{};
+  const int failure = [&] {
+    // The thread keeps this mask. The caller may be a daemon, whose signals are not ours to take.
+    const DeferredSignals deferred;
+    return pthread_create(&thread, nullptr, do_and_delete, handed);
+  }();
+  if (failure != 0) {
+    delete handed;
+    return;
+  }
+  timespec end{};
+  clock_gettime(CLOCK_MONOTONIC, &end);
+  end.tv_sec += patience.count();
+  if (pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &end) != 0) pthread_detach(thread);
+}
+
+std::vector<Process> describe_all(const std::vector<pid_t>& pids, bool frozen) {
+  if (pids.empty()) return {};
+  struct Findings {
+    std::vector<std::optional<Process>> processes;
+    std::atomic<size_t> done = 0;  // the thread no longer touches so many of them
+  };
+  const auto found = std::make_shared<Findings>();
+  found->processes.resize(pids.size());
+  try_for(kPatience, [found, pids, frozen] {
+    for (const pid_t pid : pids) {
+      found->processes[found->done] = describe(pid, frozen).or_unknown();
+      ++found->done;
+    }
+  });
+
+  std::vector<Process> processes;
+  for (const pid_t pid : pids) {
+    const size_t index = processes.size();
+    const auto process = index < found->done ? found->processes[index] : by_name(pid);
+    processes.push_back(process.value_or(Process{pid, {pid}, "[exited]"}));
+  }
+  return processes;
+}
+
+Result<Identity> identify_holder(pid_t pid) {
+  // A pid that nobody holds needs no thread, of which a dead job's fork bomb may have left none.
+  if (kill(pid, 0) != 0 && errno == ESRCH) return os_error("find process", concat(pid));
+  struct Finding {
+    std::optional<Result<Identity>> identity;
+    std::atomic<bool> done = false;
+  };
+  const auto found = std::make_shared<Finding>();
+  try_for(kPatience, [found, pid] {
+    found->identity.emplace(identify(pid));
+    found->done = true;
+  });
+  if (found->done) return std::move(*found->identity);
+  return os_error(ETIMEDOUT, "read the start time of process", concat(pid));
+}
+
+bool may_be_alive(const Identity& process) {
+  const auto now = identify_holder(process.pid);
+  return now ? *now == process : now.error().code != ESRCH;
+}
+
+void signal_process(const Identity& process, int signal) {
+  const Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
+  if (identify_holder(process.pid).or_unknown() != process) return;
+  if (pidfd) {
+    syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
+  } else {
+    kill(process.pid, signal);
+  }
+}
+
+}  // namespace pinfold::proc

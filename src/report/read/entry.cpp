@@ -1,0 +1,243 @@
+#include "report/read/entry.h"
+
+#include <simdjson.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cmath>
+
+#include "base/id_set.h"
+#include "base/text.h"
+#include "report/read/moments.h"
+#include "report/report.h"
+
+namespace pinfold::accounting {
+
+// Where the text lives of timestamps that had to be written anew.
+struct Rewritten {
+  std::string started;
+  std::string ended;
+};
+
+namespace {
+
+using simdjson::dom::element;
+
+// Far above any true figure, and low enough that no sum becomes infinite.
+constexpr double kLargestAmount = 1e18;
+
+// Takes each member as the type it must have. Null and missing ones stay unknown. One of another
+// type spoils the report, which would otherwise be counted with a wrong figure.
+class Reading {
+ public:
+  explicit Reading(Rewritten& rewritten) : rewritten_(rewritten) {}
+
+  Result<Entry> finish(element report) {
+    each_member(report, "the line", [this](auto key, element value) { read_member(key, value); });
+    if (schema_ > report::kSchema) {
+      return Error{concat("its schema is ", *schema_), "read it with a later Pinfold", ENOTSUP};
+    }
+    const std::pair<const char*, bool> needed[] = {{"schema", schema_ == report::kSchema},
+                                                   {"job", job_.has_value()},
+                                                   {"task", task_.has_value()},
+                                                   {"run_id", !entry_.run_id.empty()},
+                                                   {"exit.reason", !entry_.reason.empty()}};
+    for (const auto& [name, present] : needed) {
+      if (!present && spoiled_.empty()) return Error{concat("it is no report: it has no ", name)};
+    }
+    if (!spoiled_.empty())
+      return Error{
+          concat("it is no report: ", spoiled_, " has a value of the wrong type or range")};
+    entry_.id = {*job_, *task_};
+    return entry_;
+  }
+
+ private:
+  void spoil(std::string_view key) {
+    if (spoiled_.empty()) spoiled_ = key;
+  }
+
+  template <typename T>
+  bool take(element value, std::string_view key, T& target) {
+    if (value.is_null()) return false;
+    if (value.get(target) == simdjson::SUCCESS) return true;
+    spoil(key);
+    return false;
+  }
+
+  void take(element value, std::string_view key, std::optional<double>& target) {
+    double amount = 0;
+    if (!take(value, key, amount)) return;
+    if (amount < 0 || amount > kLargestAmount) spoil(key);
+    target = amount;
+  }
+
+  // Tools that know only doubles write 4096 back as 4096.0.
+  void take(element value, std::string_view key, std::optional<uint64_t>& target) {
+    if (uint64_t count = 0; value.get(count) == simdjson::SUCCESS) {
+      target = count;
+    } else if (const auto amount = amount_of(value, key)) {
+      if (std::floor(*amount) != *amount) spoil(key);
+      if (spoiled_.empty()) target = static_cast<uint64_t>(*amount);
+    }
+  }
+
+  // A database may give our timestamps back in its own form and zone, but filters compare text.
+  void take_time(element value, std::string_view key, std::string_view& target, std::string& room) {
+    constexpr std::string_view kOurs = "2026-01-05T09:00:00.000Z";
+    if (!take(value, key, target)) return;
+    if (target.size() == kOurs.size() && target[10] == 'T' && target.back() == 'Z') return;
+    const auto moment = parse_timestamp(target);
+    if (!moment) return spoil(key);
+    target = room = format_timestamp(*moment);
+  }
+
+  std::optional<double> amount_of(element value, std::string_view key) {
+    std::optional<double> amount;
+    take(value, key, amount);
+    return amount;
+  }
+
+  template <typename Visit>
+  void each_member(element value, std::string_view key, Visit visit) {
+    simdjson::dom::object object;
+    if (!take(value, key, object)) return;
+    for (const auto member : object) visit(member.key, member.value);
+  }
+
+  template <typename Visit>
+  void each_item(element value, std::string_view key, Visit visit) {
+    simdjson::dom::array array;
+    if (!take(value, key, array)) return;
+    for (const element item : array) visit(item);
+  }
+
+  void read_member(std::string_view key, element value) {
+    if (key == "schema") take(value, key, schema_);
+    if (key == "job") take(value, key, job_);
+    if (key == "task") take(value, key, task_);
+    if (key == "run_id") take(value, key, entry_.run_id);
+    if (key == "host") take(value, key, entry_.host);
+    if (key == "user") take(value, key, entry_.user);
+    if (key == "uid") take(value, key, entry_.uid);
+    if (key == "command") take(value, key, entry_.command);
+    if (key == "started") take_time(value, key, entry_.started, rewritten_.started);
+    if (key == "ended") take_time(value, key, entry_.ended, rewritten_.ended);
+    if (key == "wall_seconds") take(value, key, entry_.wall_seconds);
+    if (key == "labels") read_labels(value);
+    if (key == "exit") read_exit(value);
+    if (key == "grant") read_grant(value);
+    if (key == "cpu") read_cpu(value);
+    if (key == "memory") read_memory(value);
+    if (key == "rogues") read_rogues(value);
+    if (key == "devices") each_item(value, key, [this](element device) { read_device(device); });
+  }
+
+  void read_labels(element labels) {
+    each_member(labels, "labels", [this](std::string_view key, element value) {
+      if (key == "account") take(value, key, entry_.account);
+      if (key == "name") take(value, key, entry_.name);
+    });
+  }
+
+  void read_exit(element exit) {
+    each_member(exit, "exit", [this](std::string_view key, element value) {
+      if (key == "code") take(value, key, entry_.code);
+      if (key == "signal") take(value, key, entry_.signal);
+      if (key == "reason" && take(value, key, entry_.reason) &&
+          std::ranges::count(kReasons, entry_.reason) == 0) {
+        spoil("exit.reason");
+      }
+    });
+  }
+
+  void read_grant(element grant) {
+    each_member(grant, "grant", [this](std::string_view key, element value) {
+      if (key == "memory_bytes") take(value, key, entry_.memory_bytes);
+      if (key == "floats") take(value, key, entry_.floats);
+      if (std::string_view list; key == "cpus" && take(value, key, list)) {
+        const auto cpus = CpuSet::parse(list);
+        if (!cpus) spoil(key);
+        if (cpus && !cpus->empty()) entry_.cpus = cpus->size();
+      }
+      if (key != "devices") return;
+      each_item(value, key, [this](element device) {
+        if (std::string_view id; take(device, "devices", id) && is_gpu(id)) ++entry_.gpus;
+      });
+    });
+  }
+
+  void read_cpu(element cpu) {
+    std::optional<double> user;
+    std::optional<double> system;
+    each_member(cpu, "cpu", [&](std::string_view key, element value) {
+      if (key == "user_seconds") take(value, key, user);
+      if (key == "system_seconds") take(value, key, system);
+    });
+    if (user && system) entry_.cpu_seconds = *user + *system;
+  }
+
+  void read_memory(element memory) {
+    each_member(memory, "memory", [this](std::string_view key, element value) {
+      if (key == "peak_held_bytes") take(value, key, entry_.peak_held_bytes);
+      if (key == "oom_kills") take(value, key, entry_.oom_kills);
+    });
+  }
+
+  void read_rogues(element rogues) {
+    each_member(rogues, "rogues", [this](std::string_view key, element value) {
+      if (key == "count") take(value, key, entry_.rogues);
+    });
+  }
+
+  void read_device(element device) {
+    bool granted = true;
+    std::optional<double> of_card;
+    std::optional<double> of_share;
+    each_member(device, "devices", [&](std::string_view key, element value) {
+      if (key == "granted") take(value, key, granted);
+      if (key == "mean_utilization_percent") take(value, key, of_card);
+      if (key == "share_utilization_percent") take(value, key, of_share);
+    });
+    const auto percent = of_share ? of_share : of_card;
+    if (!granted || !percent) return;
+    entry_.idle_gpus = entry_.idle_gpus.value_or(0) + std::max(0.0, 1 - *percent / 100);
+  }
+
+  Rewritten& rewritten_;
+  Entry entry_;
+  std::optional<uint64_t> schema_;
+  std::optional<uint64_t> job_;
+  std::optional<uint64_t> task_;
+  std::string_view spoiled_;  // the first member of a wrong type
+};
+
+}  // namespace
+
+struct EntryParser::State {
+  simdjson::dom::parser parser;
+  Rewritten rewritten;
+};
+
+EntryParser::EntryParser() : state_(std::make_unique<State>()) {}
+EntryParser::~EntryParser() = default;
+
+Result<Entry> EntryParser::parse(std::string_view line) {
+  simdjson::dom::parser& parser = state_->parser;
+  // The library's limit counts the innermost value as a level.
+  auto fault = parser.capacity() < line.size() ? parser.allocate(line.size(), kDeepestNesting + 1)
+                                               : simdjson::SUCCESS;
+  element report;
+  if (fault == simdjson::SUCCESS) fault = parser.parse(line.data(), line.size()).get(report);
+  if (fault == simdjson::DEPTH_ERROR) {
+    return Error{concat("it nests deeper than ", kDeepestNesting, " levels")};
+  }
+  if (fault == simdjson::MEMALLOC) return os_error(ENOMEM, "parse it");
+  if (fault == simdjson::UTF8_ERROR) return Error{"it is not UTF-8"};
+  if (fault != simdjson::SUCCESS) return Error{"it is torn, or no JSON"};
+  auto entry = Reading(state_->rewritten).finish(report);
+  if (entry) entry->line = line;
+  return entry;
+}
+
+}  // namespace pinfold::accounting

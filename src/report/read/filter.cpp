@@ -1,0 +1,55 @@
+#include "report/read/filter.h"
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace pinfold::accounting {
+namespace {
+
+bool has_outcome(const Entry& entry, std::string_view outcome) {
+  if (outcome == "ok") return entry.succeeded();
+  return outcome == "failed" ? entry.failed() : entry.reason == outcome;
+}
+
+template <typename Matches>
+bool passes(const std::vector<std::string>& words, Matches matches) {
+  return words.empty() || std::ranges::any_of(words, matches);
+}
+
+}  // namespace
+
+Result<JobPattern> JobPattern::parse(std::string_view text) {
+  const JobId id = TRY(JobId::parse(text));
+  if (text.find('.') == std::string_view::npos) return JobPattern{id.job};
+  return JobPattern{id.job, id.task};
+}
+
+std::string to_string(const JobPattern& pattern) {
+  return pattern.task ? concat(pattern.job, '.', *pattern.task) : concat(pattern.job);
+}
+
+bool Filter::admits(const Entry& entry) const {
+  if (job && (entry.id.job != job->job || entry.id.task != job->task.value_or(entry.id.task)))
+    return false;
+  if (uid && entry.uid != uid) return false;
+  // Timestamps of one form sort as their text does.
+  if (entry.ended < since || (!until.empty() && (entry.ended.empty() || entry.ended >= until)))
+    return false;
+  const auto is_user = [&](const std::string& user) {
+    return user == entry.user || (entry.uid && parse_integer<uint64_t>(user) == entry.uid);
+  };
+  return passes(users, is_user) &&
+         passes(accounts, [&](const std::string& account) { return account == entry.account; }) &&
+         passes(hosts, [&](const std::string& host) { return host == entry.host; }) &&
+         passes(outcomes, [&](const std::string& word) { return has_outcome(entry, word); });
+}
+
+Status check_outcome(std::string_view word) {
+  if (word == "ok" || word == "failed" || std::ranges::count(kReasons, word) > 0) return {};
+  return Error{concat(quote(word), " is no outcome"),
+               "choose from ok, failed, " + join(kReasons, ", "), EINVAL};
+}
+
+}  // namespace pinfold::accounting

@@ -1,0 +1,132 @@
+#include "report/read/lines.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cerrno>
+
+#include "base/text.h"
+
+namespace pinfold::accounting {
+namespace {
+
+constexpr unsigned kChunk = 64 << 10;
+// What goes on for so long without a line's end is no text, and may never end.
+constexpr Bytes kLongestSkip = mib(256);
+
+struct ForeignForm {
+  std::string_view start;
+  const char* name;
+  const char* converter;
+};
+constexpr ForeignForm kForeignForms[] = {{"\xff\xfe", "UTF-16", "iconv -f UTF-16 -t UTF-8"},
+                                         {"\xfe\xff", "UTF-16", "iconv -f UTF-16 -t UTF-8"},
+                                         {"BZh", "bzip2's format", "bunzip2"},
+                                         {"\xfd\x37zXZ", "xz's format", "unxz"},
+                                         {"\x28\xb5\x2f\xfd", "zstd's format", "unzstd"}};
+
+// The mark can stand before any line, where files were joined.
+std::string_view tidy(std::string_view text) {
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  return trim(text);
+}
+
+}  // namespace
+
+void Lines::Close::operator()(gzFile_s* file) const {
+  gzclose_r(file);
+}
+
+Result<Lines> Lines::open(const std::string& path) {
+  const bool input = path == "-";
+  const Fd file(input ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                      : ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+  if (!file) return os_error("read", printable(path));
+  return open(file, input ? "standard input" : path);
+}
+
+Result<Lines> Lines::open(const Fd& file, std::string_view name) {
+  Lines lines;
+  lines.name_ = printable(name, 4096);
+  const int copy = fcntl(file.get(), F_DUPFD_CLOEXEC, 0);
+  if (copy < 0) return os_error("read", lines.name_);
+  lines.file_.reset(gzdopen(copy, "rb"));
+  if (lines.file_) return lines;
+  close(copy);
+  return os_error(ENOMEM, "read", lines.name_);
+}
+
+Result<bool> Lines::fill() {
+  buffer_.erase(0, std::exchange(begin_, 0));
+  const size_t kept = buffer_.size();
+  buffer_.resize(kept + kChunk);
+  const int count = gzread(file_.get(), &buffer_[kept], kChunk);
+  buffer_.resize(kept + std::max(count, 0));
+  for (const auto& [start, form, converter] : kForeignForms) {
+    if (filled_ == 0 && buffer_.starts_with(start))
+      return Error{concat(name_, " is in ", form), concat("convert it with '", converter, '\''),
+                   EILSEQ};
+  }
+  filled_ += buffer_.size() - kept;
+  if (count > 0) return true;
+  int fault = Z_OK;
+  gzerror(file_.get(), &fault);
+  if (fault == Z_OK) return false;
+  if (fault == Z_ERRNO) return os_error("read", name_);
+  return Error{concat(name_, ':', number_ + 1, ": the compressed data ",
+                      fault == Z_BUF_ERROR ? "breaks off" : "is damaged"),
+               "copy the file again", EBADMSG};
+}
+
+Status Lines::drop_rest_of_line() {
+  const uint64_t start = offset();
+  size_t end = 0;
+  while ((end = buffer_.find('\n', begin_)) == std::string::npos) {
+    begin_ = buffer_.size();
+    if (offset() - start > kLongestSkip.count) {
+      return Error{concat(name_, ':', number_, ": the line has no end within ", kLongestSkip),
+                   "name a file of reports", EFBIG};
+    }
+    if (!TRY(fill())) return {};
+  }
+  begin_ = end + 1;
+  return {};
+}
+
+Result<std::optional<Line>> Lines::next() {
+  if (std::exchange(in_long_line_, false)) TRY(drop_rest_of_line());
+  for (size_t searched = 0;;) {
+    const std::string_view unread = std::string_view(buffer_).substr(begin_);
+    const size_t length = std::min(unread.find('\n', searched), unread.size());
+    if (length > kLongestLine.count) {
+      in_long_line_ = true;
+      return Line{.number = ++number_, .too_long = true};
+    }
+    const bool whole = length < unread.size();
+    if (!whole && TRY(fill())) {
+      searched = length;
+      continue;
+    }
+    const std::string_view text = tidy(std::string_view(buffer_).substr(begin_, length));
+    begin_ += length + (whole ? 1 : 0);
+    ++number_;
+    if (!text.empty()) return Line{text, number_, false, whole};
+    if (!whole) return std::nullopt;
+    searched = 0;
+  }
+}
+
+Status Lines::seek(uint64_t offset) {
+  // Once zlib has looked at a plain file, it seeks in it rather than reading up to the place.
+  gzdirect(file_.get());
+  if (gzseek(file_.get(), static_cast<z_off_t>(offset), SEEK_SET) < 0)
+    return os_error("seek in", name_);
+  buffer_.clear();
+  begin_ = number_ = 0;
+  filled_ = offset;
+  in_long_line_ = false;
+  return {};
+}
+
+}  // namespace pinfold::accounting

@@ -1,0 +1,139 @@
+#include "report/read/reader.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.h"
+#include "report/read/files.h"
+
+namespace pinfold::accounting {
+namespace {
+
+constexpr uint64_t kLinesBetweenProgress = 4096;
+constexpr int kMostListings = 3;
+
+std::pair<time_t, long> last_change(const Directory& directory) {
+  struct stat status {};
+  fstat(directory.fd(), &status);
+  return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+}
+
+}  // namespace
+
+Status Reader::read(const std::string& path) {
+  struct stat status {};
+  if (path != "-" && stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
+    const uint64_t before = counts_.files + counts_.failed_files;
+    TRY(read_tree(Directory::open(path)));
+    if (counts_.files + counts_.failed_files == before)
+      listener_.warn(printable(path, 4096) + " holds no file with a name like *.jsonl");
+    return {};
+  }
+  return read_lines(Lines::open(path));
+}
+
+Status Reader::read_spool(const std::string& spool_dir) {
+  const auto spool = Directory::open(spool_dir);
+  if (spool) return read_files(*spool, spool_files);
+  return spool.error().code == ENOENT ? Status() : give_up(spool.error());
+}
+
+Status Reader::read_text(std::string_view text, const std::string& name) {
+  uint64_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (!line.empty()) TRY(read_line({line, number}, name));
+  }
+  listener_.progress(counts_);
+  return {};
+}
+
+Status Reader::read_tree(const Result<Directory>& directory) {
+  if (!directory) return give_up(directory.error());
+  TRY(read_files(*directory, report_files));
+  auto children = directory->list_directories();
+  if (!children) return give_up(children.error());
+  std::ranges::sort(*children);
+  for (const std::string& name : *children) {
+    if (!name.starts_with('.') && name != "lost+found") TRY(read_tree(directory->child(name)));
+  }
+  return {};
+}
+
+// Rotation can move a file to a name that has been read already. So a directory that has changed
+// is listed again, for the files that were missed.
+Status Reader::read_files(const Directory& directory, List list) {
+  decltype(seen_) done;
+  for (int listing = 0; listing < kMostListings; ++listing) {
+    const auto before = last_change(directory);
+    const auto names = list(directory);
+    if (!names) return give_up(names.error());
+    for (const std::string& name : *names) {
+      // Without O_NONBLOCK, a FIFO that someone left here would hold us for ever.
+      const Fd file(
+          openat(directory.fd(), name.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+      struct stat status {};
+      if (!file || fstat(file.get(), &status) != 0) {
+        const int code = errno;
+        if (code != ENOENT && listing == 0)
+          TRY(give_up(os_error(code, "read", printable(directory.path_of(name), 4096))));
+      } else if (S_ISREG(status.st_mode) && done.emplace(status.st_ino, status.st_size).second) {
+        TRY(read_lines(Lines::open(file, directory.path_of(name))));
+      }
+    }
+    if (last_change(directory) == before) break;
+  }
+  return {};
+}
+
+Status Reader::read_lines(Result<Lines> lines) {
+  if (!lines) return give_up(lines.error());
+  ++counts_.files;
+  skipped_in_file_ = 0;
+  const uint64_t reports_before = counts_.reports;
+  auto line = lines->next();
+  for (; line && *line; line = lines->next()) TRY(read_line(**line, lines->name()));
+  if (skipped_in_file_ > kMostWarningsPerFile) {
+    listener_.warn(concat(lines->name(), ": skipped ",
+                          counted(skipped_in_file_ - kMostWarningsPerFile, "more line")));
+  }
+  if (skipped_in_file_ > 0 && counts_.reports == reports_before) {
+    listener_.warn(lines->name() +
+                   " has no line that is a report; if it is JSON in another layout, "
+                   "convert it with \"jq -c 'arrays[] // .'\"");
+  }
+  listener_.progress(counts_);
+  return line ? Status() : give_up(line.error());
+}
+
+Status Reader::read_line(const Line& line, const std::string& name) {
+  if (line.number % kLinesBetweenProgress == 0) listener_.progress(counts_);
+  const Result<Entry> entry =
+      line.too_long ? Error{concat("it is longer than ", kLongestLine)} : parser_.parse(line.text);
+  if (!entry) {
+    ++counts_.skipped_lines;
+    if (++skipped_in_file_ <= kMostWarningsPerFile)
+      listener_.warn(concat(name, ':', line.number, ": skipped: ", entry.error().text()));
+    return {};
+  }
+  ++counts_.reports;
+  if (!filter_.admits(*entry)) return {};
+  // Among millions of random run ids two can be equal, but not for the same job and host.
+  const std::hash<std::string_view> hash;
+  constexpr size_t kOdd = 0x9e3779b97f4a7c15;
+  const size_t place = (hash(entry->host) * kOdd + entry->id.job) * kOdd + entry->id.task;
+  if (!seen_.emplace(hash(entry->run_id), place).second) return {};
+  ++counts_.wanted;
+  return listener_.take(*entry);
+}
+
+Status Reader::give_up(const Error& error) {
+  ++counts_.failed_files;
+  listener_.warn(error.text());
+  return {};
+}
+
+}  // namespace pinfold::accounting

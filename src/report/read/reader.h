@@ -1,0 +1,75 @@
+// Reads reports from files and directories, and hands on each wanted one once. It keeps 16 bytes
+// of each, to know it again, and nothing else.
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "base/directory.h"
+#include "report/read/entry.h"
+#include "report/read/filter.h"
+#include "report/read/lines.h"
+
+namespace pinfold::accounting {
+
+// A file that is not one of reports at all must not fill the screen.
+inline constexpr uint64_t kMostWarningsPerFile = 100;
+
+struct ReadCounts {
+  uint64_t reports = 0;  // wanted or not
+  uint64_t wanted = 0;
+  uint64_t skipped_lines = 0;
+  uint64_t files = 0;
+  uint64_t failed_files = 0;  // that could not be read to their end
+};
+
+struct Listener {
+  std::function<Status(const Entry&)> take;  // an error ends the reading
+  std::function<void(const std::string&)> warn;
+  std::function<void(const ReadCounts&)> progress = [](const ReadCounts&) {};
+};
+
+class Reader {
+ public:
+  Reader(Filter filter, Listener listener)
+      : filter_(std::move(filter)), listener_(std::move(listener)) {}
+
+  // A file, or a directory with all beneath it. What cannot be read is warned of and counted, so
+  // these fail only as the listener does.
+  Status read(const std::string& path);
+  // The spool's own files, without whatever else lies there.
+  Status read_spool(const std::string& spool_dir);
+  // Reports that came some other way.
+  Status read_text(std::string_view text, const std::string& name);
+  // Warns of a source that could not be read to its end, and counts it.
+  Status give_up(const Error& error);
+
+  [[nodiscard]] const Filter& filter() const { return filter_; }
+  [[nodiscard]] const ReadCounts& counts() const { return counts_; }
+
+ private:
+  using Fingerprint = std::pair<size_t, size_t>;
+  struct Hash {
+    size_t operator()(const Fingerprint& print) const noexcept {
+      return print.first ^ print.second;
+    }
+  };
+  using List = Result<std::vector<std::string>> (*)(const Directory&);
+
+  Status read_tree(const Result<Directory>& directory);
+  Status read_files(const Directory& directory, List list);
+  Status read_lines(Result<Lines> lines);
+  Status read_line(const Line& line, const std::string& name);
+
+  Filter filter_;
+  Listener listener_;
+  EntryParser parser_;
+  // A set of nodes would miss the cache several times for each report, and ever more as it grew.
+  boost::unordered_flat_set<Fingerprint, Hash> seen_;
+  ReadCounts counts_;
+  uint64_t skipped_in_file_ = 0;
+};
+
+}  // namespace pinfold::accounting

@@ -1,0 +1,63 @@
+// What jobs were given and what they left idle, in hours, and the sums of that.
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+#include "report/read/entry.h"
+
+namespace pinfold::accounting {
+
+// A sum is that of the known figures, and unknown if none is.
+struct Hours {
+  std::optional<double> core;  // granted CPUs by wall time; for a floating job, its CPU time
+  std::optional<double> cpu;   // used
+  std::optional<double> idle_core;
+  std::optional<double> gpu;
+  std::optional<double> idle_gpu;
+  std::optional<double> memory_gib;       // the limit by wall time
+  std::optional<double> idle_memory_gib;  // the part of it above the peak
+
+  [[nodiscard]] static Hours of(const Entry& entry);
+  Hours& operator+=(const Hours& other);
+};
+
+struct HoursField {
+  const char* name;  // in JSON and CSV
+  std::optional<double> Hours::*member;
+};
+inline constexpr std::array<HoursField, 7> kHoursFields{{
+    {"core_hours", &Hours::core},
+    {"cpu_hours", &Hours::cpu},
+    {"idle_core_hours", &Hours::idle_core},
+    {"gpu_hours", &Hours::gpu},
+    {"idle_gpu_hours", &Hours::idle_gpu},
+    {"memory_gib_hours", &Hours::memory_gib},
+    {"idle_memory_gib_hours", &Hours::idle_memory_gib},
+}};
+
+struct Total {
+  uint64_t reports = 0;  // one for each run on each host
+  uint64_t failed = 0;
+  uint64_t unmeasured = 0;  // whose core-hours are unknown
+  Hours hours;
+
+  Total& operator+=(const Total& other);
+};
+
+enum class Key { user, account, host };
+Result<Key> parse_key(std::string_view text);
+[[nodiscard]] std::string to_string(Key key);
+
+struct Totals {
+  Key key = Key::user;
+  std::map<std::string, Total, std::less<>> groups;  // "" holds the reports that lack the key
+
+  void add(const Entry& entry);
+};
+
+}  // namespace pinfold::accounting

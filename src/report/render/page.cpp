@@ -1,0 +1,202 @@
+#include "report/render/page.h"
+
+#include <algorithm>
+
+#include "report/read/advice.h"
+#include "report/read/entry.h"
+#include "report/summary.h"
+#include "terminal/figures.h"
+#include "terminal/output.h"
+
+namespace pinfold::render {
+namespace {
+
+using accounting::Run;
+using report::Report;
+
+constexpr size_t kLongestCommand = 1024;
+
+std::optional<double> in_seconds(const std::optional<Duration>& span) {
+  return span ? std::optional(seconds(*span)) : std::nullopt;
+}
+
+std::optional<double> cpu_seconds(const Report& report) {
+  const Usage& usage = report.usage;
+  if (!usage.user_time || !usage.system_time) return std::nullopt;
+  return seconds(*usage.user_time) + seconds(*usage.system_time);
+}
+
+std::optional<double> busy_cpus(const Report& report) {
+  return ratio(cpu_seconds(report), in_seconds(report.wall_time));
+}
+
+class Page {
+ public:
+  Page(const Run& run, const Palette& palette) : run_(run), palette_(palette) {}
+
+  std::string text(const std::string& title) {
+    add_facts();
+    if (run_.size() > 1) add_all_hosts();
+    for (const Report& report : run_) add_host(report);
+    const std::vector<std::string> advice = accounting::advise(run_);
+    if (!advice.empty()) rows_.emplace_back();
+    add_lines("Advice", advice, Colour::yellow);
+    return concat(palette_.paint(Colour::bold, title), ' ', ending(accounting::decisive(run_)),
+                  '\n', table(rows_, "  "));
+  }
+
+ private:
+  [[nodiscard]] std::string ending(const Report& report) const {
+    const bool failed = report.reason != report::Reason::exited || report.exit.code > 0;
+    return concat(palette_.paint(failed ? Colour::red : Colour::green, report::ending(report)),
+                  report.wall_time ? " after " + shown(report.wall_time) : "");
+  }
+
+  void add_lines(std::string heading, const std::vector<std::string>& lines, Colour colour) {
+    for (const std::string& line : lines)
+      rows_.push_back({std::exchange(heading, {}), palette_.paint(colour, line)});
+  }
+
+  void add_bar(const std::string& heading, std::optional<double> fraction,
+               const std::string& words) {
+    rows_.push_back({heading, concat(bar(fraction, palette_), "  ", words)});
+  }
+
+  void add_facts() {
+    const Report& first = run_.front();
+    rows_.push_back({"User", shown_text(first.user.value_or(""))});
+    std::vector<std::string> labels;
+    for (const auto& [key, value] : first.labels)
+      labels.push_back(concat(printable(key, 60), '=', printable(value)));
+    if (!labels.empty()) rows_.push_back({"Labels", join(labels, "  ")});
+    if (first.command) rows_.push_back({"Command", printable(*first.command, kLongestCommand)});
+    const Report& last = *std::ranges::max_element(run_, {}, &Report::ended);
+    rows_.push_back(
+        {"Ran", concat(shown_text(first.started.value_or("")), " to ", shown_text(last.ended))});
+  }
+
+  // A sum that lacks one host's part is unknown.
+  void add_all_hosts() {
+    const auto add = [](auto& sum, const auto& part) {
+      sum = sum && part ? std::optional(*sum + *part) : std::nullopt;
+    };
+    size_t cpus = 0;
+    std::optional<double> busy = 0;
+    std::optional<Bytes> held = Bytes{};
+    std::optional<Bytes> limit = Bytes{};
+    for (const Report& report : run_) {
+      cpus += report.grant.cpus.size();
+      add(busy, busy_cpus(report));
+      add(held, report.usage.peak_held);
+      add(limit, report.grant.memory);
+    }
+    rows_.emplace_back();
+    rows_.push_back({palette_.paint(Colour::bold, counted(run_.size(), "host")), "together"});
+    add_bar("CPU", ratio(busy, cpus),
+            concat(shown(busy, 1), " of ", counted(cpus, "CPU"), " busy"));
+    add_bar("Memory", ratio(held, limit), held_text(held, limit));
+  }
+
+  static std::string held_text(std::optional<Bytes> held, std::optional<Bytes> limit) {
+    return concat(held ? concat("held ", *held) : "not measured",
+                  limit ? concat(held ? " of " : ", limit ", *limit) : ", no limit");
+  }
+
+  void add_host(const Report& report) {
+    rows_.emplace_back();
+    rows_.push_back({palette_.paint(Colour::bold, shown_text(report.host)),
+                     concat("run ", printable(report.run_id, 64),
+                            run_.size() > 1 ? ", " + ending(report) : "")});
+    add_cpu(report);
+    add_memory(report);
+    add_locality(report);
+    add_devices(report);
+    add_stalls(report);
+    std::vector<std::string> notes = report::incidents(report);
+    for (std::string& note : notes) note = printable(note, kLongestCommand);
+    add_lines("Notes", notes, Colour::red);
+  }
+
+  void add_cpu(const Report& report) {
+    const Grant& grant = report.grant;
+    const auto busy = busy_cpus(report);
+    const std::string cpus = counted(grant.cpus.size(), grant.floats ? "shared CPU" : "CPU");
+    add_bar("CPU", ratio(busy, grant.cpus.size()),
+            concat(busy ? concat(shown(busy, 1), " of ", cpus, " busy") : "not measured, " + cpus,
+                   " (", grant.cpus, ')'));
+  }
+
+  void add_memory(const Report& report) {
+    const Usage& usage = report.usage;
+    std::string words = held_text(usage.peak_held, report.grant.memory);
+    if (usage.peak_memory) words += concat("; ", *usage.peak_memory, " with page cache");
+    if (usage.peak_swap > Bytes{}) words += concat("; ", shown(usage.peak_swap), " of swap");
+    add_bar("Memory", ratio(usage.peak_held, report.grant.memory), words);
+  }
+
+  void add_locality(const Report& report) {
+    if (!report.usage.peak_by_node) return;
+    Bytes all;
+    Bytes local;
+    std::vector<std::string> nodes;
+    for (const auto& [node, size] : *report.usage.peak_by_node) {
+      all += size;
+      if (report.grant.mems.contains(node)) local += size;
+      if (size > Bytes{}) nodes.push_back(concat(size, " on ", node));
+    }
+    if (nodes.empty()) return;
+    add_bar("NUMA", ratio(local, all),
+            concat("of its memory on its ", report.grant.mems.size() == 1 ? "node " : "nodes ",
+                   report.grant.mems, " (", join(nodes, ", "), ')'));
+  }
+
+  void add_devices(const Report& report) {
+    const auto heading = [](const auto& id) { return accounting::is_gpu(id) ? "GPU" : "Device"; };
+    for (const device::Usage& gpu : report.devices) {
+      const auto& figures = gpu.figures;
+      std::string words = printable(gpu.id, 64);
+      if (figures.peak_memory) words += concat(", held ", *figures.peak_memory);
+      if (gpu.share) words += concat(figures.peak_memory ? " of " : ", a share of ", *gpu.share);
+      if (!gpu.granted) words += ", not granted";
+      if (gpu.health) words += ": " + printable(*gpu.health);
+      const auto used = gpu.share_utilization ? gpu.share_utilization : figures.mean_utilization;
+      add_bar(heading(gpu.id), ratio(used, 100), words);
+    }
+    for (const std::string& id : report.grant.devices) {
+      if (std::ranges::count(report.devices, id, &device::Usage::id) > 0) continue;
+      add_bar(heading(id), {}, printable(id, 64) + ", not measured");
+    }
+  }
+
+  void add_stalls(const Report& report) {
+    const Usage& usage = report.usage;
+    if (!usage.cpu_stall.some && !usage.memory_stall.some && !usage.io_stall.some) return;
+    const auto part = [&](const Stall& stall) {
+      return percent(ratio(in_seconds(stall.some), in_seconds(report.wall_time)));
+    };
+    rows_.push_back({"Stalls", concat(part(usage.cpu_stall), " of the time for a CPU, ",
+                                      part(usage.memory_stall), " for memory, ",
+                                      part(usage.io_stall), " for I/O")});
+  }
+
+  const Run& run_;
+  const Palette& palette_;
+  Rows rows_;
+};
+
+}  // namespace
+
+std::string report_pages(const std::vector<Run>& runs, const Palette& palette) {
+  std::vector<std::string> pages;
+  for (auto run = runs.begin(); run != runs.end(); ++run) {
+    const JobId& id = run->front().id;
+    const auto same_job = [&id](const Run& other) { return other.front().id == id; };
+    std::string title = concat("Job ", id);
+    if (const auto count = std::ranges::count_if(runs, same_job); count > 1)
+      title += concat(", run ", std::count_if(runs.begin(), run + 1, same_job), " of ", count, ',');
+    pages.push_back(Page(*run, palette).text(title));
+  }
+  return join(pages, "\n");
+}
+
+}  // namespace pinfold::render

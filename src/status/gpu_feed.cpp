@@ -1,0 +1,45 @@
+#include "status/gpu_feed.h"
+
+#include <algorithm>
+#include <cerrno>
+#include <thread>
+
+#include "device/inventory.h"
+
+namespace pinfold::status {
+
+std::vector<device::Reading> GpuFeed::newest(Duration patience) {
+  if (auto gpus = device::readable_gpus(config_.devices, config_.state_dir); gpus != gpus_) {
+    gpus_ = std::move(gpus);
+    stream_.reset();
+    readings_.clear();
+  }
+  if (gpus_.empty()) return {};
+  if (const Status caught = catch_up(patience); !caught && caught.error().code != EAGAIN) {
+    stream_.reset();
+    readings_ = device::failed_readings(gpus_, caught.error());
+  }
+  return readings_;
+}
+
+// Ends with EAGAIN once it has the newest round.
+Status GpuFeed::catch_up(Duration patience) {
+  if (!stream_) stream_.emplace(TRY(device::Stream::start(config_.devices, gpus_, interval_)));
+  while (true) readings_ = TRY(stream_->next(readings_.empty() ? uptime() + patience : Duration()));
+}
+
+std::vector<device::Reading> read_gpus_once(const Config& config) {
+  constexpr std::chrono::milliseconds kInterval{500};
+  GpuFeed feed(config, kInterval);
+  // The stream gives up on a silent helper by itself.
+  std::vector<device::Reading> readings = feed.newest(std::chrono::days(1));
+  // Slow cards can take turns at being late.
+  const Duration deadline = uptime() + config.devices.driver_timeout + 6 * kInterval;
+  while (std::ranges::any_of(readings, &device::Reading::late) && uptime() < deadline) {
+    std::this_thread::sleep_for(kInterval);
+    readings = feed.newest({});
+  }
+  return readings;
+}
+
+}  // namespace pinfold::status

@@ -1,0 +1,14 @@
+// Which series a snapshot makes. Their names and labels are for ever; docs/monitoring.md lists
+// them.
+#pragma once
+
+#include <string>
+
+#include "status/snapshot.h"
+
+namespace pinfold::status {
+
+// A whole page in Prometheus' text format. It holds no command line.
+[[nodiscard]] std::string series_of(const Snapshot& snapshot);
+
+}  // namespace pinfold::status
