@@ -1,6 +1,8 @@
 // The adapters' checks for `pinfold doctor`, and their commands in pinfold-tools.
 #include "cli/tools/adapters.h"
+#include "execd_plugin/gridengine/consumables.h"
 #include "execd_plugin/gridengine/tools/doctor.h"
+#include "execd_plugin/gridengine/tools/queries.h"
 #include "execd_plugin/slurm/tools/doctor.h"
 
 namespace pinfold::cli {
@@ -12,7 +14,10 @@ std::span<const doctor::Check> adapter_checks() {
 }
 
 std::span<const Command> adapter_commands() {
-  return {};
+  static constexpr Command kCommands[] = {
+      {gridengine::kRequestsCommand, gridengine::requests_command},
+      {gridengine::kSlotsCommand, gridengine::slots_command}};
+  return kCommands;
 }
 
 }  // namespace pinfold::cli

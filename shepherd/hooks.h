@@ -13,7 +13,7 @@ class Hooks {
   virtual ~Hooks() = default;
 
   // Called whenever the supervisor is about to wait. Returns the uptime of its next work.
-  virtual Duration attend(pid_t task) = 0;
+  virtual Duration poll(pid_t task) = 0;
   // Called before `signal` is passed on.
   virtual void on_signal(int signal) = 0;
   // Given how the scheduler's shepherd ended, returns how the real task did.

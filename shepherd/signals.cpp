@@ -54,8 +54,7 @@ std::optional<Exit> reap(pid_t task, bool shares_terminal) {
     const pid_t pid = waitpid(-1, &status, WNOHANG | (shares_terminal ? WUNTRACED : 0));
     if (pid <= 0) return exit;
     if (pid != task) continue;
-    if (WIFEXITED(status)) exit = {.code = WEXITSTATUS(status)};
-    if (WIFSIGNALED(status)) exit = {.signal = WTERMSIG(status)};
+    exit = exit_of(status);
     if (WIFSTOPPED(status) && is_job_control_stop(WSTOPSIG(status))) stop_by(WSTOPSIG(status));
   }
   raise(SIGCHLD);  // for the rest

@@ -7,11 +7,11 @@
 
 #include <cerrno>
 
-#include "base/helper.h"
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/leaf.h"
-#include "job/task_setup.h"
+#include "proc/affinity.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::shepherd {
 namespace {
@@ -28,7 +28,7 @@ struct Message {
 struct Setup {
   std::vector<char*> arguments;
   std::vector<char*> environment;
-  cgroup::AffinityMask affinity;
+  proc::AffinityMask affinity;
   std::string_view oom_score;  // empty to keep the inherited one
   const proc::Account* user;
   std::optional<std::pair<uid_t, gid_t>> effective_ids;
@@ -36,8 +36,7 @@ struct Setup {
   bool own_session;
 };
 
-std::vector<std::string> environment_for(const job::Job& job, const Task& task) {
-  std::map<std::string, std::string> set = job::task_variables(job);
+std::vector<std::string> environment_for(const Task& task, std::map<std::string, std::string> set) {
   if (task.user) {
     set["HOME"] = task.user->home;
     set["USER"] = set["LOGNAME"] = task.user->name;
@@ -60,7 +59,7 @@ bool take_effective_ids(const std::pair<uid_t, gid_t>& ids) {
 const char* enter(const cgroup::Entrance& entrance, const Setup& setup) {
   if (!entrance.finish_entering()) return "enter the job's cgroup";
   if (!setup.affinity.apply(0)) return "set the task's CPUs";
-  if (!setup.oom_score.empty() && !job::set_oom_score(setup.oom_score))
+  if (!setup.oom_score.empty() && !proc::set_oom_score(setup.oom_score))
     return "set the task's OOM score";
   if (setup.own_session && setsid() < 0) return "give the task a session";
   return nullptr;
@@ -123,18 +122,17 @@ Status check_can_become(const std::optional<proc::Account>& user) {
   return Error{concat("only root can run a job as ", quote(user->name)), "leave out --user", EPERM};
 }
 
-Result<Child> Child::spawn(const job::Job& job, const job::TaskLeaf& seat, const Task& task,
-                           const sigset_t& mask, bool shares_terminal) {
-  const std::vector<std::string> environment = environment_for(job, task);
+Result<Child> Child::spawn(const Task& task, const job::TaskSetup& wanted,
+                           cgroup::Entrance& entrance, const sigset_t& mask, bool shares_terminal) {
+  const std::vector<std::string> environment = environment_for(task, wanted.environment);
   Setup setup{c_strings(task.command),
               c_strings(environment),
-              cgroup::AffinityMask(seat.affinity),
-              job::oom_score_for(job),
+              proc::AffinityMask(wanted.affinity),
+              wanted.oom_score,
               task.user && geteuid() == 0 ? &*task.user : nullptr,
               task.effective_ids,
               mask,
               !shares_terminal};
-  cgroup::Entrance entrance = TRY(cgroup::Entrance::open(job.tree, seat.leaf));
 
   Message message;
   do {

@@ -10,8 +10,7 @@
 
 #include "base/fd.h"
 #include "base/result.h"
-#include "job/job.h"
-#include "job/task.h"
+#include "job/lifecycle.h"
 #include "proc/account.h"
 #include "shepherd/hooks.h"
 
@@ -38,8 +37,9 @@ class Child {
  public:
   // Returns once the child is inside the job. `mask` is the signal mask it starts with.
   // Unless `shares_terminal`, it leads a session of its own.
-  static Result<Child> spawn(const job::Job& job, const job::TaskLeaf& seat, const Task& task,
-                             const sigset_t& mask, bool shares_terminal);
+  static Result<Child> spawn(const Task& task, const job::TaskSetup& wanted,
+                             cgroup::Entrance& entrance, const sigset_t& mask,
+                             bool shares_terminal);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
   // After its end: why the command could not be run, if that is what happened.

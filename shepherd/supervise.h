@@ -4,11 +4,7 @@
 
 #include <optional>
 
-#include "base/result.h"
-#include "job/finish.h"
-#include "job/job.h"
-#include "job/start.h"
-#include "resource/exit.h"
+#include "job/lifecycle.h"
 #include "shepherd/signals.h"
 #include "shepherd/spawn.h"
 
@@ -26,11 +22,11 @@ struct Outcome {
 
 // These take over the process's signals and children for good. An error means that nothing ran.
 
-// A whole job of one task, with this process as its owner and its Resident.
+// A whole job of one task, with this process as its owner and its monitor.
 Result<Outcome> run_job(const job::Host& host, job::Launch launch, const Task& task);
 // The same from after Start, for an owner who made `signals` before that.
-Result<Outcome> lead_job(job::Job& job, const Task& task, const Signals& signals);
+Result<Outcome> lead_job(job::Run& run, const Task& task, const Signals& signals);
 // One task of a job that goes on afterwards.
-Result<Outcome> run_task(job::Job& job, const Task& task, const Signals& signals = Signals());
+Result<Outcome> run_task(job::Run& run, const Task& task, const Signals& signals = Signals());
 
 }  // namespace pinfold::shepherd

@@ -5,7 +5,9 @@ nodist_libcore_la_SOURCES += \
   units/src/config.cpp \
   units/src/delivery.cpp \
   units/src/device.cpp \
+  units/src/helper.cpp \
   units/src/job.cpp \
+  units/src/job/enclosure.cpp \
   units/src/ledger.cpp \
   units/src/placement.cpp \
   units/src/proc.cpp \

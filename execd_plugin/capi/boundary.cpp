@@ -36,12 +36,35 @@ int tell(pinfold_error* error, int code, std::string_view cause, std::string_vie
   return code;
 }
 
+// The codes of pinfold.h. Where a kind has several, the error's own is the one.
+int errno_of(const Error& error) {
+  switch (error.kind) {
+    case ErrorKind::no_room:
+    case ErrorKind::suspended:
+      return EBUSY;
+    case ErrorKind::too_large:
+      return ENOSPC;
+    case ErrorKind::unenforceable:
+      return ENOTSUP;
+    case ErrorKind::duplicate:
+      return EEXIST;
+    case ErrorKind::gone:
+      return ESRCH;
+    case ErrorKind::bad_request:
+      return error.code > 0 ? error.code : EINVAL;
+    case ErrorKind::over_limit:
+    case ErrorKind::master_silent:
+    case ErrorKind::host_fault:
+      break;
+  }
+  return error.code > 0 ? error.code : EIO;
+}
+
 int run_and_tell(pinfold_error* error, const std::function<Status()>& body) {
   try {
     const Status status = body();
     if (status) return tell(error, 0, "", "");
-    const auto& [cause, remedy, code, kind] = status.error();
-    return tell(error, code > 0 ? code : EIO, cause, remedy);
+    return tell(error, errno_of(status.error()), status.error().cause, status.error().remedy);
   } catch (const std::bad_alloc&) {
     return tell(error, ENOMEM, "this process is out of memory", "try again when it has more");
   } catch (const std::exception& thrown) {
@@ -107,12 +130,12 @@ Result<JobId> id_of(const pinfold_job& job) {
   return JobId::parse(concat(job.job, '.', job.task));
 }
 
-Result<Run> open_run(const pinfold_host* host, const pinfold_job* job) {
+Result<OpenRun> open_run(const pinfold_host* host, const pinfold_job* job) {
   const pinfold_job named = TRY(read_struct(job));
   const std::string run_id(named.run_id, strnlen(named.run_id, sizeof named.run_id));
-  Run run{TRY(open_host(host))};
-  run.job = TRY(job::Job::open(*run.host, TRY(id_of(named)), run_id));
-  return run;
+  auto opened = TRY(open_host(host));
+  job::Run run = TRY(job::Run::open(*opened, TRY(id_of(named)), run_id));
+  return OpenRun{std::move(opened), std::move(run)};
 }
 
 }  // namespace pinfold::execd

@@ -9,10 +9,10 @@
 
 #include "base/result.h"
 #include "config/config.h"
-#include "job/job.h"
 
 #pragma GCC visibility push(default)
 #include "include/pinfold/pinfold.h"
+#include "job/lifecycle.h"
 #pragma GCC visibility pop
 
 // No job::Host, since threads cannot share its open directories, and a child may close them.
@@ -73,13 +73,13 @@ void write_struct(const T& ours, T* theirs) {
 // A copy for pinfold_free.
 Result<char*> hand_over(const std::string& text);
 
-struct Run {
+struct OpenRun {
   std::unique_ptr<const job::Host> host;
-  job::Job job;
+  job::Run run;
 };
 
 Result<std::unique_ptr<const job::Host>> open_host(const pinfold_host* host);
 Result<JobId> id_of(const pinfold_job& job);
-Result<Run> open_run(const pinfold_host* host, const pinfold_job* job);
+Result<OpenRun> open_run(const pinfold_host* host, const pinfold_job* job);
 
 }  // namespace pinfold::execd

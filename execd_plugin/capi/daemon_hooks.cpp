@@ -7,11 +7,6 @@
 #include "base/text.h"
 #include "execd_plugin/capi/boundary.h"
 #include "execd_plugin/capi/translate.h"
-#include "job/compose.h"
-#include "job/control.h"
-#include "job/finish.h"
-#include "job/listing.h"
-#include "job/recover.h"
 
 using namespace pinfold;
 using namespace pinfold::execd;
@@ -55,8 +50,8 @@ int pinfold_start(const pinfold_host* host, const pinfold_request* request, pinf
     const JobId id = TRY(id_of(TRY(read_struct(job))));
     const job::Launch launch = TRY(launch_of(TRY(read_struct(request)), id));
     const auto opened = TRY(open_host(host));
-    const job::Job started = TRY(job::start(*opened, launch));
-    job->run_id[started.record().run_id.copy(job->run_id, sizeof job->run_id - 1)] = '\0';
+    const job::Run started = TRY(job::Run::start(*opened, launch));
+    job->run_id[started.run_id().copy(job->run_id, sizeof job->run_id - 1)] = '\0';
     return {};
   });
 }
@@ -65,25 +60,19 @@ int pinfold_sample(const pinfold_host* host, const pinfold_job* job, pinfold_usa
                    char** json, pinfold_error* error) {
   return guard(error, [&]() -> Status {
     TRY(prepare_answer(usage, json));
-    const Run run = TRY(open_run(host, job));
-    if (usage != nullptr) write_struct(usage_so_far(job::compose_report(run.job, {})), usage);
-    if (json != nullptr) *json = TRY(hand_over(job::encode(job::describe(run.job))));
+    const OpenRun opened = TRY(open_run(host, job));
+    if (usage != nullptr) write_struct(usage_so_far(opened.run.report_so_far()), usage);
+    if (json != nullptr) *json = TRY(hand_over(opened.run.status_json()));
     return {};
   });
 }
 
 int pinfold_suspend(const pinfold_host* host, const pinfold_job* job, pinfold_error* error) {
-  return guard(error, [&]() -> Status {
-    Run run = TRY(open_run(host, job));
-    return job::suspend(run.job);
-  });
+  return guard(error, [&]() -> Status { return TRY(open_run(host, job)).run.suspend(); });
 }
 
 int pinfold_resume(const pinfold_host* host, const pinfold_job* job, pinfold_error* error) {
-  return guard(error, [&]() -> Status {
-    Run run = TRY(open_run(host, job));
-    return job::resume(run.job);
-  });
+  return guard(error, [&]() -> Status { return TRY(open_run(host, job)).run.resume(); });
 }
 
 int pinfold_kill(const pinfold_host* host, const pinfold_job* job, int signal_number,
@@ -92,26 +81,22 @@ int pinfold_kill(const pinfold_host* host, const pinfold_job* job, int signal_nu
     if (signal_number < 1 || signal_number >= NSIG) {
       return Error{concat("there is no signal ", signal_number), "see signal(7)", EINVAL};
     }
-    Run run = TRY(open_run(host, job));
-    return job::send_signal(run.job, signal_number);
+    return TRY(open_run(host, job)).run.send_signal(signal_number);
   });
 }
 
 int pinfold_adopt(const pinfold_host* host, const pinfold_job* job, pid_t pid,
                   pinfold_error* error) {
-  return guard(error, [&]() -> Status {
-    Run run = TRY(open_run(host, job));
-    return job::adopt(run.job, pid);
-  });
+  return guard(error, [&]() -> Status { return TRY(open_run(host, job)).run.adopt(pid); });
 }
 
 int pinfold_finish(const pinfold_host* host, const pinfold_job* job, pinfold_usage* usage,
                    char** json, pinfold_error* error) {
   return guard(error, [&]() -> Status {
     TRY(prepare_answer(usage, json));
-    auto run = open_run(host, job);
-    if (!run) return run.error().code == ESRCH ? Status() : run.error();
-    const job::Ending ending = job::finish(run->job);
+    auto opened = open_run(host, job);
+    if (!opened) return opened.failed_as(ErrorKind::gone) ? Status() : opened.error();
+    const job::Ending ending = opened->run.finish();
     if (usage != nullptr) write_struct(usage_at_end(ending.report), usage);
     if (json != nullptr && ending.report) *json = TRY(hand_over(report::encode(*ending.report)));
     return ending.trouble ? Status(*ending.trouble) : Status();
@@ -122,9 +107,7 @@ int pinfold_recover(const pinfold_host* host, uint64_t* lost, pinfold_error* err
   return guard(error, [&]() -> Status {
     if (lost != nullptr) *lost = 0;
     const auto opened = TRY(open_host(host));
-    const auto root = opened->usual_root();
-    const auto inside = root ? job::job_of_caller(*root) : std::nullopt;
-    if (inside) return job::caller_is_inside(*inside);
+    TRY(opened->check_caller_is_in_no_job());
     const job::Recovery recovery = TRY(job::recover(*opened));
     if (lost != nullptr) *lost = recovery.lost.size();
     return recovery.troubles.empty() ? Status() : recovery.troubles.front();

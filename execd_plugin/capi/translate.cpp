@@ -137,7 +137,7 @@ Result<job::Launch> launch_of(const pinfold_request& request, const JobId& id) {
     return Error{"the pinfold_request sets a flag that this release does not know",
                  "upgrade Pinfold, or leave that flag out", E2BIG};
   }
-  job::Launch launch{.id = id, .monitored = true};
+  job::Launch launch{.id = id, .needs_monitor = true};
   Members members;
   read_resources(members, request, launch.request);
   members.text("user", request.user, launch.user, proc::find_account);

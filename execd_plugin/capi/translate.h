@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "execd_plugin/capi/boundary.h"
-#include "job/start.h"
+#include "job/lifecycle.h"
 #include "report/report.h"
 
 namespace pinfold::execd {

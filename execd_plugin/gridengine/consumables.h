@@ -1,5 +1,5 @@
 // What a job has of the site's own complexes. The spool files do not say, so the qmaster is asked,
-// by the helper pinfold-qmaster, which holds the libraries that this takes.
+// through pinfold-tools, which holds the libraries that this takes.
 #pragma once
 
 #include <map>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "helper/reply.h"
 #include "resource/job_id.h"
 
 namespace pinfold::gridengine {
@@ -28,9 +29,11 @@ Result<Consumables> ask_qmaster(const std::string& bin_dir, uint64_t job,
 // How many slots the qmaster has given the job on `host`.
 Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const std::string& host);
 
-// The helper's answer: the `failed` code and the reason, or else 0 and a line for each complex.
-[[nodiscard]] std::string encode_answer(const Result<Consumables>& answer);
-Result<Consumables> decode_answer(std::string_view text);
+// The commands of pinfold-tools that those two run, and the reply of the first.
+inline constexpr const char* kRequestsCommand = "gridengine-requests";
+inline constexpr const char* kSlotsCommand = "gridengine-slots";
+[[nodiscard]] helper::Reply to_reply(const Consumables& consumables);
+[[nodiscard]] Consumables consumables_in(const helper::Reply& reply);
 
 // Those of our variables that a Grid Engine command needs to find its qmaster, as "NAME=value".
 [[nodiscard]] std::vector<std::string> cell_variables();

@@ -11,7 +11,6 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "execd_plugin/gridengine/failure.h"
-#include "ledger/store.h"
 
 namespace pinfold::gridengine {
 namespace {
@@ -61,7 +60,7 @@ std::optional<uint64_t> scale(const std::string& number, uint64_t unit) {
 Result<TaskName> name_task(const std::string& directory) {
   const bool is_master = base_name(parent_path(directory)) == "active_jobs";
   const std::string job_directory = is_master ? directory : parent_path(directory);
-  const auto id = ledger::as_job_id(base_name(job_directory));
+  const auto id = as_job_id(base_name(job_directory));
   if (id && base_name(parent_path(job_directory)) == "active_jobs") {
     return TaskName{*id, job_directory, is_master ? "" : base_name(directory)};
   }

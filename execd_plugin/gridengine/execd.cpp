@@ -17,6 +17,16 @@ Result<Config> load_execds_config() {
   return load_config(path == nullptr ? "" : path);
 }
 
+std::optional<std::string> cluster_name() {
+  const char* root = std::getenv("SGE_ROOT");
+  const char* cell = std::getenv("SGE_CELL");
+  if (root == nullptr) return std::nullopt;
+  const std::string path =
+      concat(root, '/', cell == nullptr ? "default" : cell, "/common/cluster_name");
+  const std::string name = printable(trim(read_file(path).value_or("")));
+  return name.empty() ? std::nullopt : std::optional(name);
+}
+
 Result<std::string> find_bin_dir(const Settings& settings) {
   std::string directory = settings.bin_dir;
   if (directory.empty()) {

@@ -1,6 +1,7 @@
 // What the programs that execd starts have in common.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,6 +13,9 @@ namespace pinfold::gridengine {
 
 // Heeds PINFOLD_CONFIG although our ids differed at exec: the environment is execd's own.
 Result<Config> load_execds_config();
+
+// From the cell's file cluster_name, which not every installation has.
+[[nodiscard]] std::optional<std::string> cluster_name();
 
 // Where Grid Engine's programs are.
 Result<std::string> find_bin_dir(const Settings& settings);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "base/result.h"
 
@@ -19,19 +20,31 @@ enum class Failed {
   after_start = 100  // the job ends
 };
 
-// An error carries the code negated, where no errno value can be.
-[[nodiscard]] inline Error blame(Failed failed, Error error) {
-  error.code = -static_cast<int>(failed);
-  return error;
+[[nodiscard]] inline Failed failed_by(const Error& error) {
+  switch (error.kind) {
+    case ErrorKind::bad_request:
+    case ErrorKind::duplicate:  // its earlier run is stuck, or another launcher has its number
+      return Failed::job;
+    case ErrorKind::no_room:
+    case ErrorKind::too_large:
+      return Failed::queue;
+    case ErrorKind::master_silent:
+      return Failed::rescheduled;
+    case ErrorKind::over_limit:
+      return Failed::limit;
+    // A task that comes as its job ends, or is killed while it waits, is nobody's fault.
+    case ErrorKind::gone:
+    case ErrorKind::suspended:
+      return Failed::after_start;
+    case ErrorKind::unenforceable:
+    case ErrorKind::host_fault:
+      break;
+  }
+  return Failed::host;
 }
 
 [[nodiscard]] inline Error bad_job(std::string cause, std::string remedy) {
-  return blame(Failed::job, {std::move(cause), std::move(remedy)});
-}
-
-// What nobody was blamed for is the host's fault.
-[[nodiscard]] inline Failed failed_by(const Error& error) {
-  return error.code < 0 ? static_cast<Failed>(-error.code) : Failed::host;
+  return make_error(ErrorKind::bad_request, std::move(cause), std::move(remedy));
 }
 
 }  // namespace pinfold::gridengine

@@ -8,7 +8,3 @@ pinfold_shepherd_LDADD = $(LEAN_LIBS)
 pinfold_shepherd_LDFLAGS = $(LEAN_LINK)
 pinfold_load_sensor_SOURCES = execd_plugin/gridengine/tools/sensor_main.cpp
 pinfold_load_sensor_LDADD = $(HEAVY_LIBS)
-
-pkglibexec_PROGRAMS += pinfold-qmaster
-pinfold_qmaster_SOURCES = execd_plugin/gridengine/qmaster_main.cpp
-pinfold_qmaster_LDADD = $(HEAVY_LIBS)

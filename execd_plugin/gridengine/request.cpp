@@ -138,6 +138,21 @@ bool TaskSpec::slots_are_in_doubt() const {
   return !is_master() && !config.is_ocs() && slots >= all_slots(config);
 }
 
+Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster) {
+  const bool is_array = parse_integer<uint64_t>(spec.config["ja_task_id"]).value_or(0) > 0;
+  const JobId& id = spec.name.id;
+  Origin origin{kScheduler, std::move(cluster), is_array ? to_string(id) : concat(id.job)};
+  if (!spec.is_master()) return origin;
+  const auto number = [&spec](const char* name) {
+    const auto found = spec.environment.find(name);
+    return parse_integer<unsigned>(found == spec.environment.end() ? "" : found->second);
+  };
+  // execd does not count the runs.
+  if (number("RESTARTED") == 0U) origin.attempt = 1;
+  if (number("NHOSTS") > 0U) origin.host_count = number("NHOSTS");
+  return origin;
+}
+
 std::vector<std::string> complexes_to_ask(const TaskSpec& spec, const Settings& settings,
                                           const topology::Topology& machine) {
   std::vector<std::string> names;

@@ -9,10 +9,13 @@
 #include "execd_plugin/gridengine/dialect.h"
 #include "execd_plugin/gridengine/job_files.h"
 #include "execd_plugin/gridengine/settings.h"
+#include "resource/origin.h"
 #include "resource/request.h"
 #include "topology/topology.h"
 
 namespace pinfold::gridengine {
+
+inline constexpr const char* kScheduler = "gridengine";
 
 // What execd says of one task, checked.
 struct TaskSpec {
@@ -27,6 +30,9 @@ struct TaskSpec {
   // task of `qrsh -inherit`.
   [[nodiscard]] bool slots_are_in_doubt() const;
 };
+
+// Only the master task's host is told how many hosts the job has, and whether it has run before.
+[[nodiscard]] Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster);
 
 // The complexes that only the qmaster can tell of. `machine` has its devices, here and below.
 [[nodiscard]] std::vector<std::string> complexes_to_ask(const TaskSpec& spec,

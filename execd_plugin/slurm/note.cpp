@@ -10,7 +10,6 @@ namespace pinfold::slurm {
 namespace {
 
 constexpr Format kNoteFormat{"slurm-job", 1};
-constexpr const char* kNotes = "slurm";
 
 }  // namespace
 
@@ -21,6 +20,7 @@ static void to_json(Json& json, const Note& note) {
   json["uid"] = note.uid;
   json["gpus"] = note.gpus;
   json["lacks_gpus"] = note.lacks_gpus;
+  json["origin"] = note.origin;
   json["labels"] = note.labels;
   json["threads"] = note.threads;
   json["is_first_node"] = note.is_first_node;
@@ -34,6 +34,7 @@ static void from_json(const Json& json, Note& note) {
   json.at("uid").get_to(note.uid);
   json.at("gpus").get_to(note.gpus);
   json.at("lacks_gpus").get_to(note.lacks_gpus);
+  read_member(json, "origin", note.origin);
   json.at("labels").get_to(note.labels);
   json.at("threads").get_to(note.threads);
   json.at("is_first_node").get_to(note.is_first_node);
@@ -41,15 +42,17 @@ static void from_json(const Json& json, Note& note) {
 }
 
 Result<Directory> notes_of(const job::Host& host) {
-  return host.store().top.ensure_child(kNotes, 0700);
+  return host.adapter_directory(kScheduler);
 }
 
-Result<job::Job> open_job(const job::Host& host, uint32_t job) {
-  job::Job opened = TRY(job::Job::open(host, {.job = job}));
-  const ledger::Record& record = opened.record();
-  // A record without a user was made up for a lost one, and has no owner either.
-  if (!record.user || record.owner.path.ends_with(concat('/', kNotes, '/', job))) return opened;
-  return Error{concat("job ", record.id, " is not Slurm's"), "", ESRCH};
+job::JobKey key_of(const Directory& notes, uint32_t job) {
+  return {{.job = job}, kScheduler, notes.path_of(concat(job))};
+}
+
+Origin origin_of(const Note& note, uint32_t job) {
+  if (note.origin) return *note.origin;
+  const auto task = note.labels.find("array_task");
+  return {.scheduler = kScheduler, .id = task == note.labels.end() ? concat(job) : task->second};
 }
 
 Status save_note(const Directory& notes, uint32_t job, const Note& note) {

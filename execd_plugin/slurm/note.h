@@ -12,10 +12,12 @@
 #include "base/directory.h"
 #include "base/result.h"
 #include "execd_plugin/slurm/dialect.h"
-#include "job/job.h"
+#include "job/lifecycle.h"
 #include "resource/request.h"
 
 namespace pinfold::slurm {
+
+inline constexpr const char* kScheduler = "slurm";
 
 struct Note {
   std::string boot_id;
@@ -25,6 +27,8 @@ struct Note {
   GpuIds gpus;
   bool lacks_gpus = false;  // Slurm granted more than those
 
+  std::optional<Origin> origin;  // unset in a note of release 0.1.0
+
   // From slurmctld, if it answered.
   Labels labels;
   std::optional<unsigned> threads;  // in each core
@@ -33,8 +37,9 @@ struct Note {
 };
 
 Result<Directory> notes_of(const job::Host& host);
-// ESRCH also where the job that has this number is another launcher's.
-Result<job::Job> open_job(const job::Host& host, uint32_t job);
+[[nodiscard]] job::JobKey key_of(const Directory& notes, uint32_t job);
+[[nodiscard]] Origin origin_of(const Note& note, uint32_t job);
+
 Status save_note(const Directory& notes, uint32_t job, const Note& note);
 // ENOENT for a job whose prolog ran without Pinfold.
 Result<Note> load_note(const Directory& notes, uint32_t job);

@@ -5,15 +5,6 @@
 #include "base/text.h"
 
 namespace pinfold::slurm {
-namespace {
-
-std::string take_word(std::string_view& line) {
-  const std::string_view word = line.substr(0, line.find(' '));
-  line.remove_prefix(std::min(line.size(), word.size() + 1));
-  return std::string(word);
-}
-
-}  // namespace
 
 std::vector<std::string> helper_command(std::vector<std::string> words) {
   std::erase_if(words, [](const std::string& word) { return word.find('=') + 1 == word.size(); });
@@ -25,34 +16,36 @@ void Reply::log(const Status& status) {
   if (!status) for_admin.push_back(printable(status.error().text(), 1024));
 }
 
-std::string encode(const Reply& reply) {
-  std::string text = concat("leaf ", reply.leaf, '\n');
-  for (const std::string& door : reply.procs_files) text += concat("door ", door, '\n');
-  for (const auto& [name, value] : reply.environment)
-    text += concat("set ", name, ' ', value, '\n');
+helper::Reply to_fields(const Reply& reply) {
+  helper::Reply fields{{"leaf", reply.leaf}};
+  for (const std::string& path : reply.procs_files) fields.push_back({"door", path});
+  for (const auto& [name, value] : reply.environment) {
+    fields.push_back({"set", concat(name, ' ', value)});
+  }
   for (const auto& [variable, names] : reply.gpu_variables) {
     for (const auto& [index, name] : names) {
-      text += concat("gpu ", variable, ' ', index, ' ', name, '\n');
+      fields.push_back({"gpu", concat(variable, ' ', index, ' ', name)});
     }
   }
-  for (const std::string& line : reply.for_user) text += concat("say ", line, '\n');
-  for (const std::string& line : reply.for_admin) text += concat("log ", line, '\n');
-  return text;
+  for (const std::string& line : reply.for_user) fields.push_back({"say", line});
+  for (const std::string& line : reply.for_admin) fields.push_back({"log", line});
+  return fields;
 }
 
-Reply decode_reply(std::string_view text) {
+Reply from_fields(const helper::Reply& fields) {
   Reply reply;
-  for (std::string_view line : split(text, '\n')) {
-    const std::string kind = take_word(line);
-    if (kind == "leaf") reply.leaf = line;
-    if (kind == "door") reply.procs_files.emplace_back(line);
-    if (kind == "say") reply.for_user.emplace_back(line);
-    if (kind == "log") reply.for_admin.emplace_back(line);
-    if (kind != "set" && kind != "gpu") continue;
-    const std::string variable = take_word(line);
-    std::string& value = kind == "set" ? reply.environment[variable]
-                                       : reply.gpu_variables[variable][take_word(line)];
-    value = line;
+  for (const auto& [name, value] : fields) {
+    if (name == "leaf") reply.leaf = value;
+    if (name == "door") reply.procs_files.push_back(value);
+    if (name == "say") reply.for_user.push_back(value);
+    if (name == "log") reply.for_admin.push_back(value);
+    if (name != "set" && name != "gpu") continue;
+    std::string_view rest = value;
+    const std::string variable(take_word(rest));
+    std::string& target = name == "set"
+                              ? reply.environment[variable]
+                              : reply.gpu_variables[variable][std::string(take_word(rest))];
+    target = rest;
   }
   return reply;
 }

@@ -1,5 +1,4 @@
-// What pinfold-slurm answers the plugin. After an upgrade a running step still has the old plugin,
-// so kinds of line, like options, may be added and never changed.
+// What pinfold-slurm answers the plugin, as the fields of a helper's reply.
 #pragma once
 
 #include <map>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "helper/reply.h"
 
 namespace pinfold::slurm {
 
@@ -32,8 +32,8 @@ struct Reply {
 [[nodiscard]] std::vector<std::string> helper_command(std::vector<std::string> words);
 
 // Never empty.
-[[nodiscard]] std::string encode(const Reply& reply);
-[[nodiscard]] Reply decode_reply(std::string_view text);
+[[nodiscard]] helper::Reply to_fields(const Reply& reply);
+[[nodiscard]] Reply from_fields(const helper::Reply& fields);
 
 // A list such as "0,2", with the members that `names` lacks left as they are.
 [[nodiscard]] std::string translate(std::string_view list, const GpuNames& names);

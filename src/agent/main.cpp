@@ -12,7 +12,7 @@
 #include "agent/scraper.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "job/recover.h"
+#include "job/lifecycle.h"
 #include "log/syslog.h"
 #include "options/dispatch.h"
 
@@ -21,21 +21,12 @@ namespace {
 
 constexpr std::chrono::minutes kSweepEvery{1};
 
-Status sweep(const Config& config) {
-  const auto host = TRY(job::Host::open(config));
-  const job::Recovery recovery = TRY(job::recover(*host));
-  for (const JobId& id : recovery.lost)
-    log::info(concat("finished job ", id, ", whose owner died"));
-  for (const JobId& id : recovery.cleared) log::info(concat("cleared away job ", id));
-  for (const JobId& id : recovery.stuck) log::warning(concat("job ", id, " has stuck processes"));
-  for (const Error& trouble : recovery.troubles) log::warning(trouble.text());
-  return {};
-}
-
 [[noreturn]] void sweep_for_ever(const Config& config) {
   while (true) {
-    if (const Status swept = sweep(config); !swept) {
-      log::error("cannot sweep: " + swept.error().text());
+    if (const auto host = job::Host::open(config)) {
+      job::recover_and_log(**host);
+    } else {
+      log::error("cannot look for dead jobs: " + host.error().text());
     }
     std::this_thread::sleep_for(kSweepEvery);
   }

@@ -52,7 +52,7 @@ std::optional<JobId> job_of(const job::Host& host, pid_t pid) {
   std::vector<JobId> named;
   for (const proc::Membership& membership : proc::memberships(pid).value_or({})) {
     for (const std::string_view name : split(membership.path, '/')) {
-      const auto id = ledger::as_job_id(std::string(name));
+      const auto id = as_job_id(std::string(name));
       if (id && std::ranges::count(named, *id) == 0) named.push_back(*id);
     }
   }

@@ -23,6 +23,7 @@ enum class ErrorKind {
   over_limit,     // the job has reached one of its own limits
   master_silent,  // the batch master did not answer, and may do so later
 };
+inline constexpr ErrorKind kLastErrorKind = ErrorKind::master_silent;
 
 struct Error {
   std::string cause;

@@ -14,12 +14,6 @@ std::string checksum(std::string_view payload) {
   return {digits, std::to_chars(digits, digits + sizeof digits, hash, 16).ptr};
 }
 
-std::string_view take_word(std::string_view& line) {
-  const std::string_view word = line.substr(0, line.find(' '));
-  line.remove_prefix(std::min(word.size() + 1, line.size()));
-  return word;
-}
-
 }  // namespace
 
 std::string seal(Format format, std::string_view payload) {

@@ -89,6 +89,20 @@ std::vector<std::string_view> words(std::string_view text) {
   return found;
 }
 
+std::string_view take_word(std::string_view& line) {
+  const std::string_view word = line.substr(0, line.find(' '));
+  line.remove_prefix(std::min(word.size() + 1, line.size()));
+  return word;
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 std::optional<std::string_view> field(std::string_view text, std::string_view key) {
   for (size_t at = 0; (at = text.find(key, at)) != std::string_view::npos; ++at) {
     const size_t end = at + key.size();

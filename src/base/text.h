@@ -55,6 +55,12 @@ template <typename Range>
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
 // The runs of characters between white space.
 [[nodiscard]] std::vector<std::string_view> words(std::string_view text);
+// Removes from `line` all up to and including its first space, and returns what was before that.
+std::string_view take_word(std::string_view& line);
+
+// The null-terminated array that exec takes. It points into `strings`.
+[[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
 // In lines of "key value" or "key: value", the trimmed value of the first line with this key.
 [[nodiscard]] std::optional<std::string_view> field(std::string_view text, std::string_view key);
 

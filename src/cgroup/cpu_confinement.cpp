@@ -1,26 +1,16 @@
 #include "cgroup/cpu_confinement.h"
 
 #include "cgroup/members.h"
+#include "proc/affinity.h"
 
 namespace pinfold::cgroup {
 namespace {
-
-CpuSet own_affinity() {
-  std::vector<cpu_set_t> masks(8);
-  const size_t size = masks.size() * sizeof(cpu_set_t);
-  CpuSet cpus;
-  if (sched_getaffinity(0, size, masks.data()) != 0) return cpus;
-  for (unsigned cpu = 0; cpu < size * 8; ++cpu) {
-    if (CPU_ISSET_S(cpu, size, masks.data())) cpus.insert(cpu);
-  }
-  return cpus;
-}
 
 // One of the job's CPUs if this thread may run there, so that no other job is disturbed.
 std::optional<unsigned> move_to_one_cpu(const CpuSet& preferred, const CpuSet& own) {
   for (const CpuSet& candidates : {preferred, own}) {
     for (const unsigned cpu : candidates.ids()) {
-      if (AffinityMask(CpuSet{cpu}).apply(0)) return cpu;
+      if (proc::AffinityMask(CpuSet{cpu}).apply(0)) return cpu;
     }
   }
   return std::nullopt;
@@ -29,7 +19,9 @@ std::optional<unsigned> move_to_one_cpu(const CpuSet& preferred, const CpuSet& o
 }  // namespace
 
 CpuConfinement::CpuConfinement(const Tree& job)
-    : job_(job), own_cpus_(own_affinity()), own_policy_(sched_getscheduler(0)) {
+    : job_(job),
+      own_cpus_(proc::affinity_of(0).value_or(CpuSet())),
+      own_policy_(sched_getscheduler(0)) {
   sched_getparam(0, &own_priority_);
   const std::optional<Binding> binding = binding_of(job);
   const auto cpu = move_to_one_cpu(binding ? binding->cpus : CpuSet(), own_cpus_);
@@ -41,7 +33,7 @@ CpuConfinement::CpuConfinement(const Tree& job)
     rebind(job, {{*cpu}, binding->mems}).ignore();
   }
   // A child that was being forked meanwhile has kept its parent's old mask.
-  const AffinityMask confined(CpuSet{*cpu});
+  const proc::AffinityMask confined(CpuSet{*cpu});
   for (const pid_t thread : threads(job.tracker()).value_or({})) {
     static_cast<void>(confined.apply(thread));
   }
@@ -50,7 +42,7 @@ CpuConfinement::CpuConfinement(const Tree& job)
 CpuConfinement::~CpuConfinement() {
   if (job_binding_) rebind(job_, *job_binding_).ignore();
   sched_setscheduler(0, own_policy_, &own_priority_);
-  static_cast<void>(AffinityMask(own_cpus_).apply(0));
+  static_cast<void>(proc::AffinityMask(own_cpus_).apply(0));
 }
 
 }  // namespace pinfold::cgroup

@@ -1,6 +1,5 @@
 #include "cgroup/cpuset.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +12,6 @@
 namespace pinfold::cgroup {
 namespace {
 
-constexpr size_t kMostKernelCpus = 8192;
 constexpr int kMostRebinds = 8;
 
 std::string setting(const Hierarchy& hierarchy, std::string_view name) {
@@ -147,14 +145,6 @@ Status restore_binding(const Tree& job, const Binding& granted,
                        const std::map<std::string, CpuSet>& narrower) {
   const Group* cpuset = job.with("cpuset");
   return cpuset == nullptr || cpuset->v2() ? Status() : rebind(job, granted, narrower);
-}
-
-AffinityMask::AffinityMask(const std::optional<CpuSet>& cpus)
-    : words_(cpus ? cpus->mask() : std::vector<uint64_t>(kMostKernelCpus / 64, UINT64_MAX)) {}
-
-bool AffinityMask::apply(pid_t thread) const {
-  return syscall(SYS_sched_setaffinity, thread, words_.size() * sizeof words_[0], words_.data()) ==
-         0;
 }
 
 }  // namespace pinfold::cgroup

@@ -42,16 +42,4 @@ Status rebind(const Tree& job, Binding wanted, const std::map<std::string, CpuSe
 Status restore_binding(const Tree& job, const Binding& granted,
                        const std::map<std::string, CpuSet>& narrower);
 
-// Linux 6.2 and later hold a thread to the last mask that it, or its parent, asked for. This asks
-// for `cpus`, or with none for every CPU, which leaves the choice to the cpuset.
-class AffinityMask {
- public:
-  explicit AffinityMask(const std::optional<CpuSet>& cpus = std::nullopt);
-  // `thread` 0 is the caller. Async-signal-safe; sets errno.
-  [[nodiscard]] bool apply(pid_t thread) const;
-
- private:
-  std::vector<uint64_t> words_;
-};
-
 }  // namespace pinfold::cgroup

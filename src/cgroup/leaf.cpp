@@ -18,6 +18,7 @@
 #include "cgroup/kill.h"
 #include "cgroup/members.h"
 #include "cgroup/walk.h"
+#include "proc/affinity.h"
 
 namespace pinfold::cgroup {
 namespace {
@@ -135,7 +136,7 @@ Status attach(const Tree& job, const Tree& leaf, pid_t pid) {
   }
   const auto tasks = Directory::open(concat("/proc/", pid, "/task"));
   if (!tasks || job.with("cpuset") == nullptr) return {};
-  const AffinityMask any;
+  const proc::AffinityMask any;
   for (const std::string& thread : tasks->list().value_or({})) {
     if (const auto id = parse_integer<pid_t>(thread)) static_cast<void>(any.apply(*id));
   }

@@ -6,9 +6,10 @@
 #include <cerrno>
 
 #include "base/directory.h"
-#include "base/helper.h"
 #include "base/text.h"
 #include "cgroup/root.h"
+#include "helper/process.h"
+#include "helper/programs.h"
 
 namespace pinfold::cgroup {
 namespace {
@@ -116,7 +117,7 @@ std::optional<Root> prepared_root(const std::vector<proc::CgroupMount>& mounts) 
 
 Result<Root> delegated_scope(const std::string& own, const std::vector<proc::CgroupMount>& mounts) {
   const std::string pid = std::to_string(getpid());
-  const auto made = run_helper({kToolsProgram, "delegate-scope", pid, own}, 60s);
+  const auto made = helper::call({helper::kToolsProgram, "delegate-scope", pid, own}, 60s);
   if (!made) return made.error().during("no cgroup is prepared for jobs").with_remedy(kRunSetup);
   const std::string scope = own_cgroup("", TRY(proc::memberships(getpid()))).value_or("");
   Root root = TRY(make_root(Root::Origin::scope, scope, mounts));
@@ -164,7 +165,7 @@ Result<Root> locate_root(const std::string& configured, Delegation delegation) {
     return delegated_scope(parent_path(unified.cgroup), mounts);
   }
   return Error{concat("no cgroup is prepared for jobs, and ", own, " cannot give them controllers"),
-               kRunSetup, EBUSY};
+               kRunSetup, ENOENT};
 }
 
 }  // namespace pinfold::cgroup

@@ -59,7 +59,7 @@ Status prepare_v2(Hierarchy& hierarchy, const Directory& root, bool from_above) 
   if (std::ranges::all_of(kV2Controllers, enabled)) return {};
   if (from_above && holds_processes(root)) {
     return Error{concat(root.path(), " holds processes, so it cannot give jobs controllers"),
-                 "move them to a cgroup beneath it, or set cgroup_root to an empty one", EBUSY};
+                 "move them to a cgroup beneath it, or set cgroup_root to an empty one"};
   }
   hand_down_controllers(root, from_above);
   hierarchy.controllers = listed(root, "cgroup.subtree_control");

@@ -8,7 +8,6 @@ namespace pinfold::cli {
 // In the lean program, pinfold.
 Result<int> adopt_command(Arguments arguments);
 Result<int> config_command(Arguments arguments);
-Result<int> detach_command(Arguments arguments);
 Result<int> finish_command(Arguments arguments);
 Result<int> gc_command(Arguments arguments);
 Result<int> join_command(Arguments arguments);

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/job_options.h"
-#include "job/control.h"
 
 namespace pinfold::cli {
 namespace {
@@ -25,11 +24,11 @@ Result<int> parse_signal(const std::string& text) {
 }
 
 // For the commands that take nothing but the job.
-Result<int> act_on_job(Usage usage, Arguments arguments, Status (*act)(job::Job&)) {
+Result<int> act_on_job(Usage usage, Arguments arguments, Status (job::Run::*act)()) {
   Parser parser(std::move(usage));
   JobChoice choice(parser);
   OpenJob opened = TRY(choice.open(TRY(parser.parse(arguments)).config));
-  TRY(act(opened.job));
+  TRY((opened.run.*act)());
   return 0;
 }
 
@@ -40,12 +39,12 @@ Result<int> suspend_command(Arguments arguments) {
       {"suspend --job J[.T]",
        "Freezes every process of a job. It keeps its resources, and its time limit runs on.",
        {"pinfold suspend --job 42.1"}},
-      arguments, job::suspend);
+      arguments, &job::Run::suspend);
 }
 
 Result<int> resume_command(Arguments arguments) {
   return act_on_job({"resume --job J[.T]", "Thaws a suspended job.", {"pinfold resume --job 42.1"}},
-                    arguments, job::resume);
+                    arguments, &job::Run::resume);
 }
 
 Result<int> kill_command(Arguments arguments) {
@@ -57,7 +56,7 @@ Result<int> kill_command(Arguments arguments) {
   int signal = SIGKILL;
   parser.option("signal", "SIGNAL", "by name or number (default: KILL)", signal, parse_signal);
   OpenJob opened = TRY(choice.open(TRY(parser.parse(arguments)).config));
-  TRY(job::send_signal(opened.job, signal));
+  TRY(opened.run.send_signal(signal));
   return 0;
 }
 
@@ -78,7 +77,7 @@ Result<int> adopt_command(Arguments arguments) {
     pids.push_back(static_cast<pid_t>(*pid));
   }
   OpenJob opened = TRY(choice.open(std::move(invocation.config)));
-  for (const pid_t pid : pids) TRY(job::adopt(opened.job, pid));
+  for (const pid_t pid : pids) TRY(opened.run.adopt(pid));
   return 0;
 }
 

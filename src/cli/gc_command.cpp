@@ -1,6 +1,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
-#include "job/recover.h"
+#include "job/lifecycle.h"
 #include "terminal/output.h"
 
 namespace pinfold::cli {

@@ -35,10 +35,9 @@ JobChoice::JobChoice(Parser& parser) : parser_(parser) {
 
 Result<OpenJob> JobChoice::open(Config config) const {
   if (!id_) return parser_.misuse("--job is missing");
-  OpenJob opened;
-  opened.host = TRY(job::Host::open(std::move(config)));
-  opened.job = TRY(job::Job::open(*opened.host, *id_, run_id_));
-  return opened;
+  auto host = TRY(job::Host::open(std::move(config)));
+  job::Run run = TRY(job::Run::open(*host, *id_, run_id_));
+  return OpenJob{std::move(host), std::move(run)};
 }
 
 void add_user_option(Parser& parser, std::optional<proc::Account>& user) {
@@ -50,7 +49,7 @@ void add_launch_options(Parser& parser, job::Launch& launch) {
   parser.option("time", "DURATION", "wall time limit, such as 90s, 2h or 1:30:00",
                 launch.time_limit, parse_time_limit);
   add_request_options(parser, launch.request);
-  launch.delegation = cgroup::Delegation::allowed;
+  launch.may_ask_systemd = true;
 }
 
 EndingOutput::EndingOutput(Parser& parser) {

@@ -6,9 +6,7 @@
 #include <string>
 
 #include "base/fd.h"
-#include "job/finish.h"
-#include "job/job.h"
-#include "job/start.h"
+#include "job/lifecycle.h"
 #include "options/parser.h"
 
 namespace pinfold::cli {
@@ -16,14 +14,14 @@ namespace pinfold::cli {
 // A live job, with the host that it points to.
 struct OpenJob {
   std::unique_ptr<const job::Host> host;
-  job::Job job;
+  job::Run run;
 };
 
 // --job and --run-id.
 class JobChoice {
  public:
   explicit JobChoice(Parser& parser);
-  // After parsing. ESRCH if there is no such job or run.
+  // After parsing. The error is `gone` if there is no such job or run.
   Result<OpenJob> open(Config config) const;
 
  private:

@@ -37,15 +37,21 @@ Result<int> run_command(Arguments arguments) {
        {"pinfold run --cores 2 --mem 4G -- ./simulate",
         "pinfold run --user ada --time 2h --report job.json -- make -j8"},
        Operands::command});
-  job::Launch launch{.id = {static_cast<uint64_t>(getpid()), 0}};
+  job::Launch launch;
+  std::optional<JobId> id;
   shepherd::Task task;
-  parser.option("job", "J[.T]", "the job's id (default: this process's pid, task 0)", launch.id,
+  parser.option("job", "J[.T]", "the job's id (default: this process's pid, task 0)", id,
                 JobId::parse);
   add_user_option(parser, task.user);
   add_launch_options(parser, launch);
   EndingOutput output(parser);
   Invocation invocation = TRY(parser.parse(arguments));
   task.command = std::move(invocation.operands);
+  launch.id = id.value_or(JobId{static_cast<uint64_t>(getpid()), 0});
+  if (!id) {
+    launch.origin = {
+        .scheduler = kLocalScheduler, .id = concat(launch.id.job), .attempt = 1, .host_count = 1};
+  }
 
   const auto host = TRY(job::Host::open(std::move(invocation.config)));
   TRY(output.open());
@@ -61,7 +67,7 @@ Result<int> start_command(Arguments arguments) {
        "Books a job's resources and makes its cgroup, for join to run tasks in and for finish\n"
        "to end. Prints the id of this run.",
        {"pinfold start --job 42.1 --cores 4 --mem 8G --user ada"}});
-  job::Launch launch{.monitored = true};
+  job::Launch launch{.needs_monitor = true};
   std::optional<JobId> id;
   parser.option("job", "J[.T]", "the job, and its task (default: 1)", id, JobId::parse);
   parser.option("owner", "PID", "the job is lost once this process is gone", launch.owner.process,
@@ -73,12 +79,12 @@ Result<int> start_command(Arguments arguments) {
   launch.id = *id;
 
   const auto host = TRY(job::Host::open(std::move(invocation.config)));
-  job::Job job = TRY(job::start(*host, launch));
+  job::Run run = TRY(job::Run::start(*host, launch));
   // A caller that did not get the run id takes the start for failed.
   std::signal(SIGPIPE, SIG_IGN);
-  const Status printed = print(job.record().run_id + '\n');
+  const Status printed = print(run.run_id() + '\n');
   if (printed) return 0;
-  job::abandon(job).ignore();
+  run.abandon();
   return printed.error();
 }
 
@@ -97,10 +103,9 @@ Result<int> join_command(Arguments arguments) {
   Invocation invocation = TRY(parser.parse(arguments));
   task.command = std::move(invocation.operands);
 
-  auto [host, job] = TRY(choice.open(std::move(invocation.config)));
-  if (!task.user && job.record().become_user)
-    task.user = TRY(proc::find_account(job.record().user.value_or("")));
-  return conclude(TRY(shepherd::run_task(job, task)));
+  auto [host, run] = TRY(choice.open(std::move(invocation.config)));
+  if (!task.user && run.user()) task.user = TRY(proc::find_account(*run.user()));
+  return conclude(TRY(shepherd::run_task(run, task)));
 }
 
 Result<int> finish_command(Arguments arguments) {
@@ -112,9 +117,9 @@ Result<int> finish_command(Arguments arguments) {
   JobChoice choice(parser);
   EndingOutput output(parser);
   auto opened = choice.open(TRY(parser.parse(arguments)).config);
-  if (!opened) return opened.error().code == ESRCH ? Result<int>(0) : opened.error();
+  if (!opened) return opened.failed_as(ErrorKind::gone) ? Result<int>(0) : opened.error();
   TRY(output.open());
-  const job::Ending ending = job::finish(opened->job);
+  const job::Ending ending = opened->run.finish();
   TRY(output.write(ending));
   return ending.trouble ? Result<int>(*ending.trouble) : 0;
 }

@@ -2,17 +2,27 @@
 // commands that need more to pinfold-tools.
 #include <unistd.h>
 
-#include "base/helper.h"
+#include "base/text.h"
 #include "cli/commands.h"
+#include "helper/programs.h"
+#include "log/syslog.h"
 
 namespace pinfold::cli {
 namespace {
 
 Result<int> in_tools(Arguments arguments) {
-  std::vector<std::string> command{TRY(find_program(kToolsProgram))};
+  std::vector<std::string> command{helper::program_path(helper::kToolsProgram)};
   command.insert(command.end(), arguments.begin(), arguments.end());
   execv(command.front().c_str(), c_strings(command).data());
-  return os_error("run", command.front());
+  return os_error("run", command.front()).with_remedy("install Pinfold again");
+}
+
+// A process of release 0.1.0 that outlives an upgrade runs "pinfold detach deliverer OPTION...".
+Result<int> old_detach(Arguments arguments) {
+  char background[] = "--background";
+  std::vector<char*> words(arguments.begin() + 1, arguments.end());
+  words.push_back(background);
+  return in_tools(words);
 }
 
 constexpr Command kCommands[] = {
@@ -35,7 +45,7 @@ constexpr Command kCommands[] = {
     {"report", in_tools, "show what ended jobs used: one with advice, many, or sums"},
     {"doctor", in_tools, "check this host, and give the remedy for each finding"},
     {"config", config_command, "check the configuration, or print one of its paths"},
-    {"detach", detach_command},
+    {"detach", old_detach},
     {"monitor", monitor_command},
 };
 
@@ -43,5 +53,6 @@ constexpr Command kCommands[] = {
 }  // namespace pinfold::cli
 
 int main(int argc, char** argv) {
+  pinfold::log::to_syslog();
   return pinfold::cli::dispatch(pinfold::cli::kCommands, argc, argv);
 }

@@ -1,16 +1,13 @@
-// The process behind job::spawn_monitor(). It answers with one line once it is at work.
-#include <unistd.h>
-
-#include <csignal>
-
 #include "cli/commands.h"
 #include "cli/job_options.h"
-#include "job/monitor.h"
-#include "terminal/output.h"
+#include "helper/caller.h"
+#include "job/monitor_process.h"
 
 namespace pinfold::cli {
+namespace {
 
-Result<int> monitor_command(Arguments arguments) {
+// Unset if the job has another monitor.
+Result<std::optional<OpenJob>> become_monitor(Arguments arguments) {
   Parser parser(
       {"monitor --job J.T", "Stays with a job that has no supervisor. Pinfold runs this itself."});
   JobChoice choice(parser);
@@ -23,18 +20,23 @@ Result<int> monitor_command(Arguments arguments) {
   if (!state_dir.empty()) config.state_dir = state_dir;
   if (!spool_dir.empty()) config.spool_dir = spool_dir;
 
-  // The caller reaps its child at once, and is left with none.
-  const pid_t child = fork();
-  if (child < 0) return os_error("fork");
-  if (child > 0) return 0;
-
+  TRY(helper::Caller::fork_away());
   OpenJob opened = TRY(choice.open(std::move(config)));
-  const bool enlisted = TRY(job::enlist_monitor(opened.job));
-  std::signal(SIGPIPE, SIG_IGN);
-  print("ready\n").ignore();
-  dup2(STDIN_FILENO, STDOUT_FILENO);
-  dup2(STDIN_FILENO, STDERR_FILENO);
-  if (enlisted) job::serve_as_monitor(opened.job);
+  if (!TRY(job::register_monitor(opened.run.internals()))) return std::nullopt;
+  return opened;
+}
+
+}  // namespace
+
+// The process behind job::spawn_monitor(). It answers once it is at work.
+Result<int> monitor_command(Arguments arguments) {
+  const helper::Caller caller;
+  auto opened = become_monitor(arguments);
+  if (!opened) return caller.answer(opened.error()).error();
+  // The job needs its monitor even if the caller has died meanwhile.
+  caller.answer(helper::Reply{{helper::kValue, "ready"}}).ignore();
+  caller.hang_up();
+  if (*opened) job::serve_as_monitor((*opened)->run.internals());
   return 0;
 }
 

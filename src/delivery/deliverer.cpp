@@ -5,8 +5,9 @@
 
 #include <cerrno>
 
-#include "base/helper.h"
 #include "base/text.h"
+#include "helper/process.h"
+#include "helper/programs.h"
 
 namespace pinfold::delivery {
 namespace {
@@ -33,14 +34,14 @@ bool has_deliverer(const Outbox& outbox) {
   return file && fcntl(file->get(), F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
 }
 
-Status kick(const Config& config) {
+Status start_deliverer(const Config& config) {
   if (!config.delivery.has_target()) return {};
   const Outbox outbox = TRY(Outbox::open(config.spool_dir));
   // A deliverer looks once more after giving up its role, so what was put before this is seen.
   if (has_deliverer(outbox) || !TRY(outbox.has_work())) return {};
-  const auto started = run_helper(
-      {"pinfold", "detach", "deliverer", "--config", config.file, "--spool-dir", config.spool_dir},
-      1min);
+  const auto started = helper::call({helper::kToolsProgram, "deliverer", "--background",
+                                     "--config=" + config.file, "--spool-dir", config.spool_dir},
+                                    1min);
   return started ? Status() : started.error().during("cannot start the delivery of reports");
 }
 

@@ -18,7 +18,7 @@ Status enqueue(const Config& config, std::string_view line);
 
 // Starts a deliverer if a target is configured, the outbox has work and none runs. It is no child
 // of the caller, who never waits for the target.
-Status kick(const Config& config);
+Status start_deliverer(const Config& config);
 
 // Each is a byte of the outbox's lock file, so it can be asked about without being taken.
 enum class Role {

@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <ctime>
 
+#include "base/log.h"
 #include "base/seal.h"
 #include "base/text.h"
 
@@ -117,7 +118,8 @@ void Outbox::note(const Status& attempt) const {
   if (attempt) return top.remove_file(kTrouble).ignore();
   const std::string text = concat(format_timestamp(std::chrono::system_clock::now()), ": ",
                                   printable(attempt.error().text(), 2048));
-  top.replace(kTrouble, seal(kTroubleFormat, text), 0600).ignore();
+  log::warning("cannot deliver a report: " + attempt.error().text());
+  log::if_failed(top.replace(kTrouble, seal(kTroubleFormat, text), 0600), "cannot note that");
 }
 
 }  // namespace pinfold::delivery

@@ -7,9 +7,10 @@
 #include "base/directory.h"
 #include "base/file_lock.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "base/seal.h"
+#include "device/driver_helper.h"
 #include "device/nvidia.h"
-#include "device/probe.h"
 #include "device/sysfs.h"
 #include "proc/host.h"
 
@@ -61,9 +62,10 @@ Status save(const Directory& state, const Cache& cache) {
 }
 
 Result<NvidiaCards> ask_nvml(const Settings& settings) {
-  Probe probe = TRY(Probe::start({"survey", dump(settings)}));
+  helper::Process process =
+      TRY(helper::Process::start({kDevicesProgram, "survey", dump(settings)}));
   // The helper keeps to the timeout itself, unless the driver stops the whole process.
-  return decode<NvidiaCards>(TRY(probe.read_line(uptime() + settings.driver_timeout + 2s)));
+  return decode<NvidiaCards>(TRY(read_value(process, uptime() + settings.driver_timeout + 2s)));
 }
 
 // What the kernel shows at no cost: enough to tell whether there are devices, and the same ones.
@@ -169,7 +171,7 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
   }
   if (cache.key != key) cache = {.key = key};
   discover(settings, view, cache);
-  if (lock) save(state, cache).ignore();
+  if (lock) log::if_failed(save(state, cache), "cannot save the list of devices");
   return std::move(cache.devices);
 }
 

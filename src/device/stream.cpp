@@ -1,6 +1,5 @@
 #include "device/stream.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -28,13 +27,14 @@ std::vector<pid_t> all_pids() {
 
 Result<Stream> Stream::start(const Settings& settings, const std::vector<Device>& devices,
                              Duration interval) {
-  return Stream(TRY(Probe::start({"stream", dump(StreamSettings(settings, devices, interval))})),
+  return Stream(TRY(helper::Process::start({kDevicesProgram, "stream",
+                                            dump(StreamSettings(settings, devices, interval))})),
                 interval + settings.driver_timeout + 30s);
 }
 
 Result<std::vector<Reading>> Stream::next(Duration deadline) {
   const Duration overdue = last_ + patience_;
-  auto line = probe_.read_line(std::min(deadline, overdue));
+  auto line = read_value(process_, std::min(deadline, overdue));
   if (!line && line.error().code == ETIMEDOUT && uptime() < overdue) {
     return Error{.cause = "the next round has not come yet", .code = EAGAIN};
   }
@@ -49,16 +49,16 @@ std::vector<Reading> failed_readings(const std::vector<Device>& devices, const E
   return readings;
 }
 
-Status stream_readings(const std::string& orders) {
-  const auto [settings, devices, interval] = TRY(decode<StreamSettings>(orders));
+Status stream_readings(const helper::Caller& caller, const std::string& argument) {
+  const auto [settings, devices, interval] = TRY(decode<StreamSettings>(argument));
   std::set<std::string> ids;
   for (const Device& device : devices) ids.insert(device.id);
   const bool has_drm = std::ranges::any_of(devices, is_drm_card);
   Meter meter("", settings, devices);
-  for (Duration due = uptime(); !await(STDIN_FILENO, POLLIN, due);) {
+  for (Duration due = uptime(); !caller.has_gone_by(due);) {
     due = uptime() + interval;
     const Json readings = meter.read(has_drm ? all_pids() : std::vector<pid_t>(), ids);
-    TRY(write_all(STDIN_FILENO, dump(readings) + '\n', "the agent"));
+    TRY(caller.send({helper::kValue, dump(readings)}));
   }
   return {};
 }

@@ -4,9 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "device/probe.h"
+#include "device/driver_helper.h"
 #include "device/reading.h"
 #include "device/settings.h"
+#include "helper/caller.h"
 #include "resource/device.h"
 
 namespace pinfold::device {
@@ -20,9 +21,10 @@ class Stream {
   Result<std::vector<Reading>> next(Duration deadline = Duration::max());
 
  private:
-  Stream(Probe probe, Duration patience) : probe_(std::move(probe)), patience_(patience) {}
+  Stream(helper::Process process, Duration patience)
+      : process_(std::move(process)), patience_(patience) {}
 
-  Probe probe_;
+  helper::Process process_;
   Duration patience_;
   Duration last_ = uptime();  // of the last round
 };
@@ -32,6 +34,6 @@ class Stream {
                                                    const Error& failure);
 
 // The helper's side, given the argument that Stream started it with.
-Status stream_readings(const std::string& orders);
+Status stream_readings(const helper::Caller& caller, const std::string& argument);
 
 }  // namespace pinfold::device

@@ -11,6 +11,7 @@
 #include "device/sysfs.h"
 #include "doctor/checks.h"
 #include "doctor/programs.h"
+#include "job/lifecycle.h"
 #include "job/listing.h"
 #include "job/recover.h"
 
@@ -119,7 +120,7 @@ Status check_jobs(const Config& config, Findings& findings) {
   std::vector<JobId> degraded;
   for (const JobId& id : ids) {
     const auto live = job::Job::open(*host, id);
-    if (!live && live.error().code == ESRCH) continue;
+    if (live.failed_as(ErrorKind::gone)) continue;
     if (!live) return live.error();
     const job::Listing listing = job::describe(*live);
     if (listing.state == "stuck") {

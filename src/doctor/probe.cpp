@@ -7,7 +7,6 @@
 #include "cgroup/kill.h"
 #include "doctor/checks.h"
 #include "job/finish.h"
-#include "job/start.h"
 #include "shepherd/supervise.h"
 
 namespace pinfold::doctor {
@@ -59,9 +58,10 @@ void look_at_controllers(const job::Job& probe, Findings& findings) {
   }
 }
 
-Status run_and_kill(job::Job& probe, Findings& findings) {
+Status run_and_kill(job::Run& run, Findings& findings) {
+  const job::Job& probe = run.internals();
   const shepherd::Task task{{"/bin/sh", "-c", "/bin/sleep 60 <&- >&- 2>&- &"}};
-  const shepherd::Outcome outcome = TRY(shepherd::run_task(probe, task));
+  const shepherd::Outcome outcome = TRY(shepherd::run_task(run, task));
   if (outcome.exec_failure) return *outcome.exec_failure;
   if (outcome.ending.trouble) return *outcome.ending.trouble;
   if (!outcome.exit.succeeded()) {
@@ -90,14 +90,14 @@ Status check_probe(const Config& config, Findings& findings) {
       .id = {static_cast<uint64_t>(getpid()), 0},
       .request = {.memory = mib(32), .memory_is_decided = true, .pids = 8, .best_effort = true},
       .owner = {TRY(proc::identify(getpid()))}};
-  auto probe = job::start(*host, launch);
+  auto probe = job::Run::start(*host, launch);
   if (!probe) return probe.error().during("the probe job did not start");
 
-  look_at_controllers(*probe, findings);
+  look_at_controllers(probe->internals(), findings);
   const Status ran = run_and_kill(*probe, findings);
-  if (!ran) static_cast<void>(cgroup::kill_all(probe->tree, config.kill_timeout));
+  if (!ran) static_cast<void>(cgroup::kill_all(probe->internals().tree, config.kill_timeout));
   // It is nobody's work, so the site's accounts get no report of it.
-  const Status removed = job::abandon(*probe);
+  const Status removed = job::abandon(probe->internals());
   TRY(ran);
   TRY(removed);
   findings.ok("a job ran, and the process that it left behind was found and killed");

@@ -16,7 +16,6 @@
 #include <csignal>
 
 #include "base/fd.h"
-#include "base/helper.h"
 #include "base/text.h"
 
 namespace pinfold::hook {

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/walk.h"
+#include "job/enclosure/enclosure.h"
 #include "job/host_resources.h"
 #include "placement/pool.h"
 #include "topology/host.h"
@@ -21,7 +22,7 @@ Status move_job(const Host& host, const JobId& id, const Reaches& moved) {
     return journal.error().code == EBADMSG ? Status() : cgroup::unless_vanished(journal.error());
   const ledger::Record& record = journal->record();
   const auto reach = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
-  if (reach == moved.end() || !record.grant.floats || record.observed) return {};
+  if (reach == moved.end() || !record.grant.floats || !enclosure_of(record).is_ours()) return {};
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(id)));
   const cgroup::Binding binding{reach->second.cpus, reach->second.mems};
   return cgroup::unless_vanished(cgroup::rebind(tree, binding, journal->progress().bindings));
@@ -61,13 +62,13 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
   if (ledger.bookings().shared_jobs.empty() && ledger.bookings().reclaimed_jobs.empty()) return {};
   const topology::Topology topology = TRY(topology::of_host(host.config().state_dir));
   // After hotplug a v1 root needs its CPUs back before its jobs can have them.
-  if (root) static_cast<void>(cgroup::prepare_root(*root));
+  if (root) log::if_failed(cgroup::prepare_root(*root), "cannot prepare the cgroup root");
   return resize_shared_pools(host, ledger, topology,
                              site_within(root, host.config().site, topology));
 }
 
 bool is_displaced(const Job& job) {
-  if (job.record().grant.floats || job.record().observed) return false;
+  if (job.record().grant.floats || !enclosure_of(job.record()).is_ours()) return false;
   const auto binding = cgroup::binding_of(job.tree);
   return binding && binding->cpus != job.record().grant.cpus;
 }

@@ -1,13 +1,12 @@
 #include "job/compose.h"
 
 #include <algorithm>
-#include <csignal>
 
 #include "cgroup/counters.h"
 #include "job/bindings.h"
 #include "job/device_files.h"
+#include "job/enclosure/enclosure.h"
 #include "proc/host.h"
-#include "report/verdict.h"
 
 namespace pinfold::job {
 namespace {
@@ -18,7 +17,7 @@ Usage final_usage(const Job& job, bool had_rogues) {
   const Usage& saved = progress.usage;
   Usage usage = cgroup::read_counters(job.tree);
   usage.raise_peaks(saved);
-  const bool all_reaped = !had_rogues && !progress.left_processes && progress.tasks == 0;
+  const bool all_reaped = !had_rogues && !progress.left_processes && progress.tasks.size() == 0;
   if (!usage.user_time && all_reaped && job.of_this_boot()) {
     usage.user_time = saved.user_time;
     usage.system_time = saved.system_time;
@@ -27,11 +26,8 @@ Usage final_usage(const Job& job, bool had_rogues) {
     usage.limit_exceeded.reset();
     return usage;
   }
-  // What was saved of an observed job's leaf may be counted there still, until its owner removes
-  // it.
-  const uint64_t saved_kills = saved.oom_kills.value_or(0);
-  usage.oom_kills = job.record().observed ? std::max(*usage.oom_kills, saved_kills)
-                                          : *usage.oom_kills + saved_kills;
+  usage.oom_kills =
+      enclosure_of(job.record()).total_oom_kills(*usage.oom_kills, saved.oom_kills.value_or(0));
   const bool at_limit = saved.limit_exceeded.value_or(usage.limit_exceeded == true);
   usage.limit_exceeded = *usage.oom_kills > 0 && job.record().grant.memory && at_limit;
   return usage;
@@ -41,6 +37,15 @@ Usage final_usage(const Job& job, bool had_rogues) {
 
 Usage usage_so_far(const Job& job) {
   return final_usage(job, true);
+}
+
+report::Circumstances circumstances_of(const Job& job) {
+  const ledger::Progress& progress = job.progress();
+  return {.exit = progress.exit,
+          .timed_out = progress.timed_out,
+          .killed = progress.killed,
+          .lost = progress.lost,
+          .open_tasks = progress.tasks.size()};
 }
 
 report::Report compose_report(const Job& job, cgroup::KillResult killed) {
@@ -60,16 +65,13 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   report.unenforced = progress.unenforced;
   report.degraded = progress.degraded || is_displaced(job);
 
-  report.exit = progress.exit.value_or(Exit{});
-  // A task whose shepherd has not spoken was cut short: by this Finish, or by a kill just before.
-  // Only a kill spoils another task's success: a launcher's helper tasks often outlast their job.
-  const bool was_killed = progress.killed && (!progress.exit || progress.exit->succeeded());
-  const bool cut_short =
-      progress.tasks > 0 && !progress.lost && (was_killed || (found.count > 0 && !progress.exit));
-  if (cut_short) report.exit = {.signal = SIGKILL};
-  report.reason =
-      report::verdict({report.exit, report.usage.limit_exceeded == true, progress.timed_out,
-                       progress.killed || cut_short, progress.lost});
+  report::Circumstances known = circumstances_of(job);
+  known.limit_exceeded = report.usage.limit_exceeded == true;
+  known.found_processes = found.count > 0;
+  const report::Verdict verdict = report::verdict(known);
+  report.exit = verdict.exit;
+  report.reason = verdict.reason;
+
   cgroup::ProcessList rogues = progress.rogues;
   rogues.add(found);
   report.rogues = {rogues.count, std::move(rogues.processes), stuck.count,

@@ -3,12 +3,16 @@
 #include "cgroup/kill.h"
 #include "job/job.h"
 #include "report/report.h"
+#include "report/verdict.h"
 
 namespace pinfold::job {
 
 // The report of a job whose processes have been killed, and whose cgroups are still there. For
 // one that still runs, it has the figures so far.
 [[nodiscard]] report::Report compose_report(const Job& job, cgroup::KillResult killed);
+
+// Those that the job has stored.
+[[nodiscard]] report::Circumstances circumstances_of(const Job& job);
 
 // What it has used so far.
 [[nodiscard]] Usage usage_so_far(const Job& job);

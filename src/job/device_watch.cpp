@@ -1,6 +1,5 @@
 #include "job/device_watch.h"
 
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,10 +24,10 @@ constexpr Duration kLongestRestart = 30s;
 // The helper's pauses double from this up to sample_interval. NVML's own samples are no finer.
 constexpr Duration kFirstPause = 200ms;
 
-// What the helper says, each as a line.
-constexpr std::string_view kOnCard = "on-card";
-constexpr std::string_view kOnNoCard = "on-no-card";
-constexpr std::string_view kOverShare = "over-share";
+// What the helper says, each as a field without a value.
+constexpr const char* kOnCard = "on-card";
+constexpr const char* kOnNoCard = "on-no-card";
+constexpr const char* kOverShare = "over-share";
 
 // The configuration file may have changed since the job began, so the helper does not read it.
 struct WatchSettings {
@@ -38,26 +37,22 @@ struct WatchSettings {
   bool follows_crash = false;
 };
 
-void to_json(Json& json, const WatchSettings& orders) {
-  json = {{"job", to_string(orders.id)},
-          {"run_id", orders.run_id},
-          {"follows_crash", orders.follows_crash},
-          {"state_dir", orders.config.state_dir},
-          {"interval", orders.config.sample_interval},
-          {"devices", orders.config.devices}};
+void to_json(Json& json, const WatchSettings& settings) {
+  json = {{"job", to_string(settings.id)},
+          {"run_id", settings.run_id},
+          {"follows_crash", settings.follows_crash},
+          {"state_dir", settings.config.state_dir},
+          {"interval", settings.config.sample_interval},
+          {"devices", settings.config.devices}};
 }
 
-void from_json(const Json& json, WatchSettings& orders) {
-  orders.id = or_throw(JobId::parse(json.at("job").get<std::string>()));
-  json.at("run_id").get_to(orders.run_id);
-  json.at("follows_crash").get_to(orders.follows_crash);
-  json.at("state_dir").get_to(orders.config.state_dir);
-  json.at("interval").get_to(orders.config.sample_interval);
-  json.at("devices").get_to(orders.config.devices);
-}
-
-Status tell(std::string_view news) {
-  return write_all(STDIN_FILENO, concat(news, '\n'), "the job's resident");
+void from_json(const Json& json, WatchSettings& settings) {
+  settings.id = or_throw(JobId::parse(json.at("job").get<std::string>()));
+  json.at("run_id").get_to(settings.run_id);
+  json.at("follows_crash").get_to(settings.follows_crash);
+  json.at("state_dir").get_to(settings.config.state_dir);
+  json.at("interval").get_to(settings.config.sample_interval);
+  json.at("devices").get_to(settings.config.devices);
 }
 
 // NVML lists every process of a card. DRM's clients are only found among the job's own.
@@ -68,11 +63,17 @@ void share_gpu_users(const Job& job, const std::vector<Device>& devices,
   for (const device::Reading& reading : readings) {
     for (const device::ProcessReading& process : reading.processes) pids.push_back(process.pid);
   }
-  save_gpu_users(job.host->store(), pids).ignore();
+  job.log_failure(save_gpu_users(job.host->store(), pids), "cannot save the list of GPU processes");
 }
 
-Status sample_until_dismissed(const Job& job, const Directory& live,
-                              const std::vector<Device>& devices, device::Account account) {
+void save_figures(const Job& job, const Directory& live, const device::Account& account) {
+  const Status saved = save_account(live, account);
+  // The directory goes when the job ends.
+  if (!saved && saved.error().code != ENOENT) job.log_failure(saved, "cannot save its GPU figures");
+}
+
+Status sample_while_needed(const helper::Caller& caller, const Job& job, const Directory& live,
+                           const std::vector<Device>& devices, device::Account account) {
   const Config& config = job.host->config();
   device::Meter meter("", config.devices, devices);
   device::Identifier identifier;
@@ -89,22 +90,22 @@ Status sample_until_dismissed(const Job& job, const Directory& live,
 
     const std::set<std::string> ids = account.device_ids();
     if (std::ranges::none_of(readings, [&](const auto& seen) { return ids.contains(seen.id); })) {
-      return tell(kOnNoCard);
+      return caller.send({kOnNoCard});
     }
-    save_account(live, account).ignore();
-    if (first) TRY(tell(kOnCard));
+    save_figures(job, live, account);
+    if (first) TRY(caller.send({kOnCard}));
     if (account.over_share() && config.devices.over_share == device::OverShare::kill) {
-      TRY(tell(kOverShare));
+      TRY(caller.send({kOverShare}));
     }
-    if (await(STDIN_FILENO, POLLIN, now + pause)) return {};
+    if (caller.has_gone_by(now + pause)) return {};
     pause = std::min(pause * 2, config.sample_interval);
   }
 }
 
 }  // namespace
 
-Status watch_devices(const std::string& orders) {
-  const auto [config, id, run_id, follows_crash] = TRY(decode<WatchSettings>(orders));
+Status watch_devices(const helper::Caller& caller, const std::string& settings) {
+  const auto [config, id, run_id, follows_crash] = TRY(decode<WatchSettings>(settings));
   const auto host = TRY(Host::open(config));
   // In this order, the directory cannot be a later run's.
   const Directory live = TRY(Directory::open(host->store().live_path(id)));
@@ -114,8 +115,8 @@ Status watch_devices(const std::string& orders) {
   device::Account account =
       load_account(job).value_or(device::Account::open(job.record().grant, devices));
   account.note_unreadable(devices, follows_crash);
-  if (!account.devices.empty()) save_account(live, account).ignore();
-  return sample_until_dismissed(job, live, devices, std::move(account));
+  if (!account.devices.empty()) save_figures(job, live, account);
+  return sample_while_needed(caller, job, live, devices, std::move(account));
 }
 
 DeviceWatch::DeviceWatch(Job& job)
@@ -129,7 +130,9 @@ void DeviceWatch::attend(bool has_run, const PidMapFile& pids) {
   has_run_ = has_run_ || has_run;
   if (helper_) return listen();
   if (uptime() < next_look_) return;
-  if (uses_gpus_ || is_worth_a_look(pids)) start_helper().ignore();
+  if (uses_gpus_ || is_worth_a_look(pids)) {
+    job_.log_failure(start_helper(), "cannot sample its GPUs");
+  }
   next_look_ = uptime() + pause_;
   pause_ = std::min(pause_ * 2, uses_gpus_ ? kLongestRestart : kLongestPause);
 }
@@ -143,21 +146,25 @@ bool DeviceWatch::is_worth_a_look(const PidMapFile& pids) {
 
 Status DeviceWatch::start_helper() {
   const ledger::Record& record = job_.record();
-  const WatchSettings orders{job_.host->config(), record.id, record.run_id, crashed_};
-  helper_.emplace(TRY(device::Probe::start({"watch", dump(orders)})));
+  const WatchSettings settings{job_.host->config(), record.id, record.run_id, crashed_};
+  helper_.emplace(TRY(helper::Process::start({device::kDevicesProgram, "watch", dump(settings)})));
   return {};
 }
 
 void DeviceWatch::listen() {
   while (helper_) {
-    const auto news = helper_->read_line(Duration::zero());
+    const auto news = helper_->read(Duration::zero());
     if (!news && news.error().code == ETIMEDOUT) return;
     crashed_ = !news;
-    if (news && *news == kOverShare) {
-      if (!cgroup::await_empty(job_.tree, {})) send_signal(job_, SIGKILL).ignore();
+    job_.log_failure(news, "the sampling of its GPUs has stopped");
+    if (news && news->name == kOverShare) {
+      if (!cgroup::await_empty(job_.tree, {})) {
+        job_.log_failure(send_signal(job_, SIGKILL),
+                         "cannot kill it for passing its share of a GPU");
+      }
       continue;
     }
-    if (news) uses_gpus_ = *news == kOnCard;
+    if (news) uses_gpus_ = news->name == kOnCard;
     if (!news || !uses_gpus_) helper_.reset();
   }
 }

@@ -8,13 +8,14 @@
 #include <optional>
 #include <string>
 
-#include "device/probe.h"
+#include "device/driver_helper.h"
+#include "helper/caller.h"
 #include "job/job.h"
 #include "job/pid_map.h"
 
 namespace pinfold::job {
 
-// The resident's side. It never waits for the helper, which ends with it.
+// The monitor's side. It never waits for the helper, which ends with it.
 class DeviceWatch {
  public:
   explicit DeviceWatch(Job& job);
@@ -28,7 +29,7 @@ class DeviceWatch {
   Status start_helper();
 
   Job& job_;
-  std::optional<device::Probe> helper_;
+  std::optional<helper::Process> helper_;
   bool uses_gpus_;  // as far as is known
   bool crashed_ = false;
   bool has_run_ = false;  // since the last look
@@ -38,6 +39,6 @@ class DeviceWatch {
 
 // The helper's side, given the argument that DeviceWatch started it with. It never takes the job's
 // lock, which a process that is stuck in a driver could not give back.
-Status watch_devices(const std::string& orders);
+Status watch_devices(const helper::Caller& caller, const std::string& settings);
 
 }  // namespace pinfold::job

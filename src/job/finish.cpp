@@ -10,9 +10,10 @@
 #include "delivery/deliverer.h"
 #include "job/bindings.h"
 #include "job/compose.h"
+#include "job/enclosure/enclosure.h"
 #include "job/incidents.h"
-#include "job/monitor.h"
-#include "job/observed.h"
+#include "job/monitor_process.h"
+#include "ledger/ledger.h"
 #include "report/spool.h"
 
 namespace pinfold::job {
@@ -44,16 +45,19 @@ Status remove_and_release(Job& job, Keep keep) {
   TRY(job.unpark());
   TRY(check_not_read_only(job.host->store().jobs));
   if (keep == Keep::journal) TRY(job.journal.reserve());
-  // Another's cgroup is still in use if we only undo a start.
-  const bool in_use = job.record().observed && job.progress().stage < Stage::composed;
-  TRY(in_use ? cgroup::unpin(job.tree) : job.tree.remove(uptime() + kLongestRemoval));
+  const Duration deadline = uptime() + kLongestRemoval;
+  const bool has_run = job.progress().stage >= Stage::composed;
+  TRY(has_run ? job.tree.remove(deadline) : enclosure_of(job.record()).undo(job, deadline));
   job.tree = {};
   const auto root = job.of_this_boot() ? std::optional(job.record().root) : job.host->usual_root();
   ledger::Ledger ledger = TRY(job.host->lock_ledger(root));
   if (keep == Keep::nothing) stop_monitor(job);
   // A pool that could not grow is tried again by the next start or finish.
   TRY(keep == Keep::journal ? ledger.unbook(job.journal) : ledger.release(job.journal));
-  if (!job.record().grant.floats) resize_shared_pools(*job.host, ledger, root).ignore();
+  if (!job.record().grant.floats) {
+    job.log_failure(resize_shared_pools(*job.host, ledger, root),
+                    "cannot give its CPUs to the shared jobs");
+  }
   if (root) cgroup::tidy_root(*root);
   ledger.commit();
   return {};
@@ -62,8 +66,8 @@ Status remove_and_release(Job& job, Keep keep) {
 // Takes the job to Stage::composed. Returns whether processes are stuck.
 Result<bool> kill_and_compose(Job& job, Ending& ending) {
   // A full disk must not keep a job alive.
-  advance(job, Stage::ending).ignore();
-  await_keepers(job);
+  job.log_failure(advance(job, Stage::ending), "cannot note that it is ending");
+  enclosure_of(job.record()).await_supervisors(job);
   cgroup::KillResult killed;
   if (!cgroup::await_empty(job.tree, {})) {
     cgroup::wait_for_new_processes(job.tree);
@@ -72,7 +76,7 @@ Result<bool> kill_and_compose(Job& job, Ending& ending) {
     const auto note = [&job](const cgroup::ProcessList& found) {
       if (job.progress().found.count > 0) return;
       job.progress().found = found;
-      job.save().ignore();
+      job.log_failure(job.save(), "cannot note its rogues");
     };
     killed = TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout, note));
   }
@@ -81,7 +85,8 @@ Result<bool> kill_and_compose(Job& job, Ending& ending) {
   ending.report = compose_report(job, std::move(killed));
   job.progress().report = report::encode(*ending.report);
   TRY(advance(job, Stage::composed));
-  count_incidents(job.host->store(), *ending.report).ignore();
+  job.log_failure(count_incidents(job.host->store(), *ending.report),
+                  "cannot add it to the host's totals");
   return stuck;
 }
 
@@ -95,11 +100,19 @@ Status spool(const Job& job, report::Attempt attempt) {
   return delivery::enqueue(config, earlier.value_or(line));
 }
 
-Status complete(Job& job, Ending& ending) {
+void note_cause(Job& job, Cause cause) {
+  const report::Circumstances known = report::with_cause(circumstances_of(job), cause);
+  job.progress().timed_out = known.timed_out;
+  job.progress().killed = known.killed;
+  job.progress().lost = known.lost;
+}
+
+Status complete(Job& job, Cause cause, Ending& ending) {
   if (is_lost_to_reboot(job)) {
     job.progress().stage = Stage::running;
-    job.progress().lost = true;
+    cause = Cause::lost;
   }
+  if (job.progress().stage == Stage::running) note_cause(job, cause);
   if (job.progress().stage == Stage::starting) return remove_and_release(job, Keep::nothing);
 
   const bool first = job.progress().stage < Stage::composed;
@@ -124,27 +137,34 @@ bool is_lost_to_reboot(const Job& job) {
   return !job.of_this_boot() && job.progress().stage <= Stage::running;
 }
 
-Ending finish(Job& job, Lock lock) {
+Ending finish(Job& job, Lock lock, Cause cause) {
   Ending ending;
-  if (const Status completed = complete(job, ending); !completed) {
+  if (const Status completed = complete(job, cause, ending); !completed) {
     ending.trouble = completed.error().during(concat("job ", job.record().id));
     ending.gone = false;
+    log::warning(ending.trouble->text());
   }
   lock.release();
   // What waits is safe in the outbox, and the next Finish or recovery tries this again.
-  delivery::kick(job.host->config()).ignore();
-  if (!ending.gone && !has_monitor(job)) spawn_monitor(job).ignore();
+  job.log_failure(delivery::start_deliverer(job.host->config()), "its report waits");
+  if (!ending.gone && !has_monitor(job)) {
+    job.log_failure(spawn_monitor(job), "its end waits for 'pinfold gc'");
+  }
   return ending;
 }
 
-Ending finish(Job& job) {
+Ending finish(Job& job, Cause cause) {
   if (const Status outside = check_caller_is_outside(job); !outside) {
     return {.trouble = outside.error(), .gone = false};
   }
   auto lock = job.lock();
-  if (lock) return finish(job, std::move(*lock));
-  if (lock.error().code == ESRCH) return {};
-  return {.trouble = lock.error(), .gone = false};
+  return lock ? finish(job, std::move(*lock), cause) : ending_without_lock(lock.error());
+}
+
+Ending ending_without_lock(const Error& error) {
+  if (error.kind == ErrorKind::gone) return {};
+  log::warning(error.during("cannot finish a job").text());
+  return {.trouble = error, .gone = false};
 }
 
 Status abandon(Job& job) {

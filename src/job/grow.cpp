@@ -36,9 +36,7 @@ Status pin_running_tasks(Job& job) {
   return job.save();
 }
 
-}  // namespace
-
-Status grow(Job& job, const CpuSet& cpus) {
+Status rewrite_grant(Job& job, const CpuSet& cpus) {
   const Host& host = *job.host;
   const Lock lock = TRY(job.lock_running());
   ledger::Record record = job.record();
@@ -57,8 +55,18 @@ Status grow(Job& job, const CpuSet& cpus) {
   ledger::keep_copy(host.store(), TRY(ledger::Journal::open(host.store(), record.id)), job.tree);
   TRY(ledger.rebuild());
   // A pool that could not shrink is tried again by the next start or finish.
-  resize_shared_pools(host, ledger, topology, site).ignore();
+  job.log_failure(resize_shared_pools(host, ledger, topology, site),
+                  "cannot take its new CPUs from the shared jobs");
   ledger.commit();
+  return {};
+}
+
+}  // namespace
+
+Status grow(Job& job, const CpuSet& cpus) {
+  TRY(rewrite_grant(job, cpus));
+  // Taking the lock brings the new record.
+  TRY(job.lock_running()).release();
   return {};
 }
 

@@ -1,23 +1,25 @@
-// What every step of the life cycle works with: the site's settings and the state directory.
-//
-//     start    place, book, build the cgroups          start.h
-//     join     a shepherd makes its leaf                task.h
-//     leave    its leftovers go to the quarantine       task.h
-//     finish   kill, count, report, remove, release     finish.h
-//     recover  finish the jobs whose owner has died     recover.h
-//
-// Each step saves how far it got before it does what cannot be repeated, so that after a crash at
-// any point recover() can complete or undo it.
+// What every step of the life cycle works with: the site's settings, the state directory and the
+// cgroup root.
 #pragma once
 
 #include <memory>
 #include <optional>
+#include <string>
 
+#include "base/directory.h"
+#include "base/id_set.h"
 #include "base/result.h"
-#include "cgroup/root.h"
 #include "config/config.h"
-#include "ledger/ledger.h"
-#include "ledger/store.h"
+#include "topology/topology.h"
+
+// Only declared, so that an adapter cannot reach into them.
+namespace pinfold::cgroup {
+struct Root;
+}
+namespace pinfold::ledger {
+class Ledger;
+struct Store;
+}  // namespace pinfold::ledger
 
 namespace pinfold::job {
 
@@ -25,10 +27,32 @@ class Host {
  public:
   // Jobs point to their Host, so it stays where it is.
   static Result<std::unique_ptr<const Host>> open(Config config);
+  Host();
+  ~Host();
 
   [[nodiscard]] const Config& config() const { return config_; }
-  [[nodiscard]] const ledger::Store& store() const { return store_; }
+  [[nodiscard]] const std::string& boot_id() const;
+  // A directory in state_dir, closed to other users, for an adapter's own files.
+  Result<Directory> adapter_directory(const std::string& name) const;
 
+  // What the cgroup root has of the machine.
+  struct Usable {
+    CpuSet cpus;
+    NodeSet nodes;
+  };
+  [[nodiscard]] Usable usable(const topology::Topology& machine) const;
+
+  // Makes the cgroup root ready. Fails unless it is the same one for every caller.
+  Status prepare_shared_root() const;
+  // Moves this process to the root's supervisors/, if there is one. There a restart of the daemon
+  // that started it does not reach it, and no job's limits apply.
+  Status move_to_supervisors() const;
+  // EDEADLK if this process is inside a job.
+  Status check_caller_is_in_no_job() const;
+
+  // The rest is for the core.
+
+  [[nodiscard]] const ledger::Store& store() const { return *store_; }
   // Where new jobs would go, if that can be told without making anything.
   [[nodiscard]] std::optional<cgroup::Root> usual_root() const;
 
@@ -39,7 +63,7 @@ class Host {
 
  private:
   Config config_;
-  ledger::Store store_;
+  std::unique_ptr<ledger::Store> store_;
 };
 
 }  // namespace pinfold::job

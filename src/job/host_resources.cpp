@@ -5,6 +5,7 @@
 #include "cgroup/cpuset.h"
 #include "device/inventory.h"
 #include "job/host.h"
+#include "ledger/ledger.h"
 #include "topology/host.h"
 
 namespace pinfold::job {

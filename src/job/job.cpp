@@ -6,6 +6,8 @@
 
 #include "base/text.h"
 #include "cgroup/note.h"
+#include "job/enclosure/enclosure.h"
+#include "ledger/ledger.h"
 
 namespace pinfold::job {
 namespace {
@@ -30,10 +32,8 @@ Status save_to_journal(Job& job) {
 
 Status open_tree(Job& job) {
   if (!job.of_this_boot()) return {};
-  const ledger::Record& record = job.record();
-  job.tree =
-      TRY(record.observed ? cgroup::Tree::open(record.observed->parent, record.observed->name)
-                          : cgroup::Tree::open(record.root, to_string(record.id)));
+  const auto [parent, name] = enclosure_of(job.record()).place_of(job.record());
+  job.tree = TRY(cgroup::Tree::open(parent, name));
   return {};
 }
 
@@ -46,13 +46,16 @@ Result<Job> Job::open(const Host& host, const JobId& id, const std::string& run_
     journal = ledger::Journal::open(host.store(), id);
   }
   if (!journal && journal.error().code == ENOENT) {
-    return Error{concat("there is no job ", id, " on this host"), "see 'pinfold ps'", ESRCH};
+    return make_error(ErrorKind::gone, concat("there is no job ", id, " on this host"),
+                      "see 'pinfold ps'");
   }
   Job job{&host};
   job.journal = TRY(std::move(journal));
   if (!run_id.empty() && run_id != job.record().run_id) {
-    return Error{concat("job ", id, " is in run ", job.record().run_id, ", not ", quote(run_id)),
-                 "give the run id that 'pinfold start' printed", ESRCH};
+    return make_error(
+        ErrorKind::gone,
+        concat("job ", id, " is in run ", job.record().run_id, ", not ", quote(run_id)),
+        "give the run id that 'pinfold start' printed");
   }
   TRY(open_tree(job));
   take_up_parked_progress(job);
@@ -71,8 +74,8 @@ Result<Lock> Job::lock(ledger::Journal::Wait wait) {
 Result<Lock> Job::lock_running() {
   Lock held = TRY(lock());
   if (progress().stage == Stage::running && tree.exists()) return held;
-  return Error{concat("job ", record().id, " is no longer running"),
-               "clear it away with 'pinfold gc', and start it again", ESRCH};
+  return make_error(ErrorKind::gone, concat("job ", record().id, " is no longer running"),
+                    "clear it away with 'pinfold gc', and start it again");
 }
 
 Status Job::save() {
@@ -81,7 +84,8 @@ Status Job::save() {
       !cgroup::write_note(tree.tracker().directory, kParkedNote, ledger::encode(progress()))) {
     return saved;
   }
-  parked = true;
+  if (!std::exchange(parked, true))
+    log_failure(saved, "its progress is kept on its cgroup for now");
   return {};
 }
 
@@ -93,22 +97,25 @@ Result<std::vector<JobId>> list_jobs(const Host& host) {
   return ledger::list_ids(host.store().jobs);
 }
 
+void move_to_supervisors(const Job& job) {
+  job.log_failure(cgroup::move_to_supervisors(job.record().root, getpid()),
+                  "this process stays in its own cgroup");
+}
+
 std::optional<JobId> job_of_caller(const cgroup::Root& root) {
-  return ledger::as_job_id(cgroup::holder_of(root, getpid()).value_or(""));
+  return as_job_id(cgroup::holder_of(root, getpid()).value_or(""));
 }
 
 Error caller_is_inside(const JobId& id) {
   return {concat("this process is inside job ", id),
-          "do this from outside it; a shepherd can call pinfold_leave first", EDEADLK};
+          "do this from outside it; a shepherd can call pinfold_leave first", EDEADLK,
+          ErrorKind::bad_request};
 }
 
 Status check_caller_is_outside(const Job& job) {
   if (!job.tree.exists()) return {};
-  const ledger::Record& record = job.record();
-  const bool inside = record.observed ? cgroup::holder_of(record.observed->parent, getpid()) ==
-                                            record.observed->name
-                                      : job_of_caller(record.root) == record.id;
-  return inside ? caller_is_inside(record.id) : Status();
+  const auto [parent, name] = enclosure_of(job.record()).place_of(job.record());
+  return cgroup::holder_of(parent, getpid()) == name ? caller_is_inside(job.record().id) : Status();
 }
 
 }  // namespace pinfold::job

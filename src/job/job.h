@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "base/log.h"
 #include "base/result.h"
+#include "base/text.h"
 #include "cgroup/tree.h"
 #include "job/host.h"
 #include "ledger/journal.h"
@@ -22,7 +24,7 @@ struct Job {
   cgroup::Tree tree;    // empty for a job of an earlier boot
   bool parked = false;  // the progress is on the cgroup, and the journal is behind
 
-  // ESRCH if there is no such job, or `run_id` is given and is another run's.
+  // The error is `gone` if there is no such job, or `run_id` is given and is another run's.
   static Result<Job> open(const Host& host, const JobId& id, const std::string& run_id = {});
 
   [[nodiscard]] const ledger::Record& record() const { return journal.record(); }
@@ -32,7 +34,7 @@ struct Job {
 
   // As Journal::lock().
   Result<Lock> lock(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);
-  // The same, but also ESRCH for a job that is not running: one whose end has begun, say.
+  // The same, but also `gone` for a job that is not running: one whose end has begun, say.
   Result<Lock> lock_running();
 
   // Stores the progress. While the state directory is full or read-only it is parked on the job's
@@ -40,9 +42,19 @@ struct Job {
   Status save();
   // Brings parked progress to the journal, which must come before the cgroup's removal.
   Status unpark();
+
+  // For a failure that the caller goes on from. That the job has ended meanwhile is none.
+  template <typename T>
+  void log_failure(const Result<T>& result, std::string_view what) const {
+    if (result || result.failed_as(ErrorKind::gone)) return;
+    log::if_failed(result, concat("job ", record().id, ": ", what));
+  }
 };
 
 Result<std::vector<JobId>> list_jobs(const Host& host);
+
+// Moves this process to the supervisors/ of the job's root. If it may not move, it stays.
+void move_to_supervisors(const Job& job);
 
 // The job beneath `root` that the calling process is in, if any.
 [[nodiscard]] std::optional<JobId> job_of_caller(const cgroup::Root& root);

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "job/enclosure/enclosure.h"
+
 namespace pinfold::job {
 
 void JobByPid::add(const ledger::Record& record) {
-  const cgroup::Root& root = record.observed ? record.observed->parent : record.root;
+  const auto [root, name] = enclosure_of(record).place_of(record);
   auto parent = std::ranges::find(parents_, root, &Parent::root);
   if (parent == parents_.end()) parent = parents_.insert(parent, {root});
-  parent->jobs[record.observed ? record.observed->name : to_string(record.id)] = record.id;
+  parent->jobs[name] = record.id;
 }
 
 std::optional<JobId> JobByPid::holder_of(pid_t pid) const {

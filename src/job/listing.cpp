@@ -48,7 +48,7 @@ Result<std::vector<Listing>> describe_all(const Host& host) {
   for (const JobId& id : TRY(list_jobs(host))) {
     const auto job = Job::open(host, id);
     if (job) listings.push_back(describe(*job));
-    if (!job && job.error().code != ESRCH) return job.error();
+    if (!job && !job.failed_as(ErrorKind::gone)) return job.error();
   }
   return listings;
 }

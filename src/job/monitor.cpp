@@ -1,94 +1,50 @@
 #include "job/monitor.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
 
-#include "base/helper.h"
-#include "base/text.h"
 #include "cgroup/kill.h"
-#include "job/finish.h"
-#include "job/recover.h"
-#include "job/resident.h"
-#include "proc/timed_read.h"
 
 namespace pinfold::job {
-namespace {
 
-using namespace std::chrono_literals;
-
-// Looking at the journal costs more than an idle sample, and whoever ends a job kills its monitor.
-constexpr Duration kLookAtJournalEvery = 5s;
-constexpr Duration kLookAtOwnerEvery = 1s;
-constexpr Duration kLongestRetry = 1min;
-
-void sleep_until(Duration moment) {
-  static_cast<void>(await(-1, 0, moment));
+Monitor::Monitor(Job& job) : job_(job), sampler_(job) {
+  const ledger::Record& record = job.record();
+  if (record.time_limit && record.started_uptime)
+    deadline_ = *record.started_uptime + *record.time_limit;
 }
 
-void attend_while_running(Job& job) {
-  Resident resident(job);
-  while (job.lock_running()) {
-    for (const Duration look = uptime() + kLookAtJournalEvery; uptime() < look; resident.attend()) {
-      const Duration next = job.record().owner.path.empty() ? look : uptime() + kLookAtOwnerEvery;
-      sleep_until(std::min(resident.due(), next));
-      if (!is_given_up(job)) continue;
-      if (auto lock = job.lock_running()) finish_orphan(job, std::move(*lock));
-      return;
-    }
+Duration Monitor::due() const {
+  return std::min(sampler_.due(), deadline_.value_or(Duration::max()));
+}
+
+void Monitor::poll() {
+  const Duration now = uptime();
+  if (now >= sampler_.due()) sampler_.sample();
+  if (deadline_ && now >= *deadline_) enforce_time_limit();
+}
+
+void Monitor::enforce_time_limit() {
+  const Config& config = job_.host->config();
+  const auto lock = job_.lock_running();
+  if (lock.failed_as(ErrorKind::gone)) {
+    deadline_.reset();
+    return;
   }
-}
-
-}  // namespace
-
-Status spawn_monitor(const Job& job) {
-  const Config& config = job.host->config();
-  std::vector<std::string> command{
-      "pinfold",     "monitor",           "--job",       to_string(job.record().id),
-      "--run-id",    job.record().run_id, "--state-dir", config.state_dir,
-      "--spool-dir", config.spool_dir};
-  if (!config.file.empty()) command.insert(command.end(), {"--config", config.file});
-  const auto answer = run_helper(command, 2min);
-  if (answer && !answer->empty()) return {};
-  const Error error = answer ? Error{"it ended at once"} : answer.error();
-  return error.during(concat("cannot start the monitor of job ", job.record().id));
-}
-
-bool has_monitor(const Job& job) {
-  const auto& monitor = job.progress().monitor;
-  return monitor && job.progress().monitor_boot_id == job.host->store().boot_id &&
-         proc::may_be_alive(*monitor);
-}
-
-void stop_monitor(const Job& job) {
-  if (has_monitor(job) && job.progress().monitor->pid != getpid()) {
-    proc::signal_process(*job.progress().monitor, SIGKILL);
+  // The limit holds even where the state directory fails us.
+  if (!std::exchange(job_.progress().timed_out, true)) {
+    job_.log_failure(lock ? job_.save() : lock.error(),
+                     "cannot note that it reached its time limit");
   }
-}
-
-Result<bool> enlist_monitor(Job& job) {
-  const Lock lock = TRY(job.lock());
-  if (has_monitor(job)) return false;
-  job.progress().monitor = TRY(proc::identify(getpid()));
-  job.progress().monitor_boot_id = job.host->store().boot_id;
-  TRY(job.save());
-  return true;
-}
-
-void serve_as_monitor(Job& job) {
-  // Where it may not move, it serves from where it is.
-  if (job.of_this_boot()) cgroup::move_to_supervisors(job.record().root, getpid()).ignore();
-  attend_while_running(job);
-  // A job that still reads as running has been released, or cannot be locked: it is not ours to
-  // end.
-  if (job.progress().stage <= Stage::running) return;
-  for (Duration pause = 1s;; pause = std::min(pause * 2, kLongestRetry)) {
-    static_cast<void>(cgroup::await_empty(job.tree, uptime() + kLongestRetry));
-    if (finish(job).gone) return;
-    sleep_until(uptime() + pause);
+  if (!std::exchange(has_warned_, true)) {
+    job_.log_failure(cgroup::signal_all(job_.tree, SIGTERM), "cannot send it SIGTERM");
+  } else if (const auto killed = cgroup::kill_all(job_.tree, config.kill_timeout); !killed) {
+    job_.log_failure(killed, "cannot kill it at its time limit");
+  } else {
+    has_killed_ = true;
+    deadline_.reset();
+    return;
   }
+  deadline_ = uptime() + config.term_grace;
 }
 
 }  // namespace pinfold::job

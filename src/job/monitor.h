@@ -1,22 +1,34 @@
-// A process that stays with a job which has no supervisor. It is the job's Resident, ends a job
-// that its scheduler has given up, and completes a Finish that stuck processes or a full disk held
-// up. A job runs on unharmed if it dies, and recovery starts another.
+// A job's monitor samples it, and enforces its time limit: at the limit the job gets SIGTERM, and
+// after term_grace SIGKILL. It runs in the supervisor that owns the job, or else in a process of
+// its own (monitor_process.h).
 #pragma once
 
-#include "base/result.h"
+#include <optional>
+
+#include "base/units.h"
 #include "job/job.h"
+#include "job/sampler.h"
 
 namespace pinfold::job {
 
-// Returns once the monitor is at work. It is no child of the caller, who must not hold the lock.
-Status spawn_monitor(const Job& job);
-[[nodiscard]] bool has_monitor(const Job& job);
-// Unless the caller is that monitor.
-void stop_monitor(const Job& job);
+class Monitor {
+ public:
+  explicit Monitor(Job& job);
 
-// The monitor's own side: it enlists, which returns false where another has, and then serves until
-// the job is gone.
-Result<bool> enlist_monitor(Job& job);
-void serve_as_monitor(Job& job);
+  // The uptime at which attend() next has work.
+  [[nodiscard]] Duration due() const;
+  void poll();
+  // Whether it has killed the job, so that a task which is still there is stuck.
+  [[nodiscard]] bool has_killed() const { return has_killed_; }
+
+ private:
+  void enforce_time_limit();
+
+  Job& job_;
+  Sampler sampler_;
+  std::optional<Duration> deadline_;
+  bool has_warned_ = false;
+  bool has_killed_ = false;
+};
 
 }  // namespace pinfold::job

@@ -10,7 +10,7 @@
 #include "job/bindings.h"
 #include "job/finish.h"
 #include "job/job.h"
-#include "job/monitor.h"
+#include "job/monitor_process.h"
 #include "proc/timed_read.h"
 
 namespace pinfold::job {
@@ -50,8 +50,7 @@ Status recover_job(const Host& host, const JobId& id, Recovery& recovery) {
   }
   TRY(check_caller_is_outside(job));
   const bool newly_lost = job.progress().stage == Stage::running || is_lost_to_reboot(job);
-  const Ending ending =
-      newly_lost ? finish_orphan(job, std::move(lock)) : finish(job, std::move(lock));
+  const Ending ending = finish(job, std::move(lock), cause_of_orphan(job));
   if (ending.trouble) return *ending.trouble;
   (!ending.gone ? recovery.stuck : newly_lost ? recovery.lost : recovery.cleared).push_back(id);
   return {};
@@ -80,11 +79,8 @@ bool is_given_up(const Job& job) {
   return !path.empty() && lstat(path.c_str(), &status) != 0 && errno == ENOENT;
 }
 
-Ending finish_orphan(Job& job, Lock lock) {
-  ledger::Progress& progress = job.progress();
-  const bool all_left = progress.tasks == 0 && progress.exit;
-  progress.lost = job.record().owner.process || !all_left;
-  return finish(job, std::move(lock));
+Cause cause_of_orphan(const Job& job) {
+  return job.record().owner.process ? Cause::lost : Cause::given_up;
 }
 
 Result<Recovery> recover(const Host& host) {
@@ -93,17 +89,27 @@ Result<Recovery> recover(const Host& host) {
     recovery.troubles.push_back(repaired.error());
   for (const JobId& id : TRY(list_jobs(host))) {
     const Status status = recover_job(host, id, recovery);
-    if (status || status.error().code == ESRCH) continue;
+    if (status || status.failed_as(ErrorKind::gone)) continue;
     if (status.error().code == EWOULDBLOCK) {
       ++recovery.kept;
     } else {
       recovery.troubles.push_back(status.error());
     }
   }
-  if (const Status kicked = delivery::kick(host.config()); !kicked) {
-    recovery.troubles.push_back(kicked.error());
+  if (const Status started = delivery::start_deliverer(host.config()); !started) {
+    recovery.troubles.push_back(started.error());
   }
   return recovery;
+}
+
+void recover_and_log(const Host& host) {
+  const Result<Recovery> recovery = recover(host);
+  if (!recovery) return log::error("cannot look for dead jobs: " + recovery.error().text());
+  for (const JobId& id : recovery->lost)
+    log::info(concat("finished job ", id, ", whose owner died"));
+  for (const JobId& id : recovery->cleared) log::info(concat("cleared away job ", id));
+  for (const JobId& id : recovery->stuck) log::warning(concat("job ", id, " has stuck processes"));
+  for (const Error& trouble : recovery->troubles) log::warning(trouble.text());
 }
 
 }  // namespace pinfold::job

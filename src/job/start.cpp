@@ -6,14 +6,13 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "cgroup/limits.h"
-#include "device/access.h"
+#include "cgroup/walk.h"
 #include "device/inventory.h"
 #include "job/bindings.h"
+#include "job/enclosure/enclosure.h"
 #include "job/finish.h"
 #include "job/host_resources.h"
-#include "job/monitor.h"
-#include "job/observed.h"
+#include "job/monitor_process.h"
 #include "job/pid_map.h"
 #include "job/recover.h"
 #include "ledger/repair.h"
@@ -31,6 +30,13 @@ struct Plan {
   std::vector<Device> devices;  // also those that are only there to be fenced
 };
 
+// The scheduler removes it when the job is cancelled.
+Result<cgroup::Foreign> find_scheduler_cgroup(const std::string& path) {
+  auto found = cgroup::find_foreign(path);
+  if (found || !cgroup::vanished(found.error())) return found;
+  return found.error().with_kind(ErrorKind::gone);
+}
+
 Result<Plan> gather(const Host& host, const Launch& launch) {
   const Config& config = host.config();
   const Request& request = launch.request;
@@ -46,43 +52,25 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
   record.id = launch.id;
   record.run_id = ledger::new_run_id();
   record.boot_id = host.store().boot_id;
+  record.origin =
+      launch.origin.value_or(Origin{.scheduler = kOtherScheduler, .id = to_string(launch.id)});
   record.uid = launch.user ? launch.user->uid : getuid();
   record.user = launch.user ? launch.user->name : proc::user_name(*record.uid);
   record.become_user = launch.user.has_value();
   record.labels = request.labels;
   record.time_limit = launch.time_limit;
   record.owner = launch.owner;
-  record.monitored = launch.monitored;
-  record.observed = launch.observed;
-  record.root = TRY(cgroup::locate_root(config.cgroup_root, launch.delegation));
+  record.monitored = launch.needs_monitor;
+  if (launch.scheduler_cgroup)
+    record.observed = TRY(find_scheduler_cgroup(*launch.scheduler_cgroup));
+  record.root =
+      TRY(cgroup::locate_root(config.cgroup_root, cgroup::Delegation{launch.may_ask_systemd}));
   return plan;
 }
 
-// Returns whether the job is fenced from the devices that it was not granted.
-Result<bool> make_cgroups(Job& job, const Plan& plan) {
-  const Grant& grant = job.record().grant;
-  job.tree = TRY(cgroup::Tree::make(job.record().root, to_string(job.record().id)));
-  ledger::keep_copy(job.host->store(), job.journal, job.tree);
-  bool fenced = true;
-  for (const auto& [limit, reason, asked] :
-       TRY(cgroup::enforce(job.tree, grant, device::denied_files(plan.devices, grant.devices)))) {
-    if (asked && !plan.launch.request.best_effort) {
-      return Error{concat("cannot enforce the limit on ", limit, ": ", reason.cause),
-                   concat(reason.remedy, reason.remedy.empty() ? "" : ", or ",
-                          "run without it by giving --best-effort"),
-                   ENOTSUP};
-    }
-    job.progress().unenforced.push_back(limit);
-    if (limit == "devices") fenced = false;
-  }
-  return fenced;
-}
-
 Status build(Job& job, const Plan& plan) {
-  const Grant& grant = job.record().grant;
-  if (job.record().observed) TRY(observe(job));
-  const bool fenced = job.record().observed || TRY(make_cgroups(job, plan));
-  job.progress().environment = device::environment(plan.devices, grant.devices, fenced);
+  job.progress().environment =
+      TRY(enclosure_of(job.record()).build(job, plan.devices, plan.launch.request.best_effort));
   job.progress().among_gpus = std::ranges::any_of(plan.devices, device::is_readable);
   // The directory is there before any task, so that a task can mount it.
   TRY(job.host->store().live(job.record().id));
@@ -94,9 +82,10 @@ Status build(Job& job, const Plan& plan) {
 Status check_name_is_free(const Host& host, const ledger::Record& record) {
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(record.id)));
   if (!tree.exists() || host.store().jobs.has(to_string(record.id))) return {};
-  return Error{concat(tree.tracker().directory.path(), " exists, and is no job of ",
-                      host.config().state_dir),
-               "use another job id, or remove that cgroup", EEXIST};
+  return make_error(ErrorKind::duplicate,
+                    concat(tree.tracker().directory.path(), " exists, and is no job of ",
+                           host.config().state_dir),
+                    "use another job id, or remove that cgroup");
 }
 
 // The cgroups are built under the ledger's lock, so that no change of a pool can pass this job by.
@@ -120,10 +109,10 @@ Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan&
   }();
   if (built) return job;
   // What cannot be undone now stays booked, for recovery.
-  const Status undone = job.record().observed ? cgroup::unpin(job.tree) : job.tree.remove(uptime());
-  if (undone && ledger.release(job.journal)) {
-    resize_shared_pools(host, ledger, plan.topology, site).ignore();
-  }
+  Status undone = enclosure_of(job.record()).undo(job, uptime());
+  if (undone) undone = ledger.release(job.journal);
+  if (undone) undone = resize_shared_pools(host, ledger, plan.topology, site);
+  job.log_failure(undone, "cannot undo its start");
   return built.error();
 }
 
@@ -134,7 +123,7 @@ Result<Job> attempt(const Host& host, const Plan& plan, Try which) {
   if (!ledger.sound()) {
     TRY(ledger::repair(host.store(), ledger, plan.record.root));
     if (which == Try::first && !TRY(list_jobs(host)).empty()) {
-      return Error{.cause = "a crash or a reboot may have left dead jobs", .code = EBUSY};
+      return make_error(ErrorKind::no_room, "a crash or a reboot may have left dead jobs");
     }
   }
   auto job = book_and_build(host, ledger, plan);
@@ -148,14 +137,14 @@ Result<Job> attempt(const Host& host, const Plan& plan, Try which) {
 Result<Job> start(const Host& host, const Launch& launch) {
   const Plan plan = TRY(gather(host, launch));
   auto job = attempt(host, plan, Try::first);
-  if (!job && (job.error().code == EBUSY || job.error().code == EEXIST)) {
+  if (job.failed_as(ErrorKind::no_room) || job.failed_as(ErrorKind::duplicate)) {
     // Trouble with other jobs is theirs: the second attempt says whether it stops this one.
-    static_cast<void>(recover(host));
+    recover_and_log(host);
     job = attempt(host, plan, Try::after_recovery);
   }
   if (!job) return job.error().during(concat("job ", launch.id));
-  if (const Status spawned = launch.monitored ? spawn_monitor(*job) : Status(); !spawned) {
-    abandon(*job).ignore();
+  if (const Status spawned = launch.needs_monitor ? spawn_monitor(*job) : Status(); !spawned) {
+    job->log_failure(abandon(*job), "cannot undo its start");
     return spawned.error();
   }
   return job;

@@ -1,14 +1,15 @@
 #include "job/task.h"
 
+#include <sys/resource.h>
+
+#include <algorithm>
 #include <cerrno>
+#include <utility>
 
 #include "base/text.h"
 #include "cgroup/counters.h"
-#include "cgroup/cpuset.h"
-#include "cgroup/freezer.h"
-#include "cgroup/kill.h"
-#include "cgroup/leaf.h"
-#include "job/observed.h"
+#include "job/enclosure/enclosure.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::job {
 namespace {
@@ -17,137 +18,109 @@ using namespace std::chrono_literals;
 
 constexpr size_t kLongestCommand = 1024;
 
-Status check_open(const Job& job) {
-  const JobId& id = job.record().id;
-  if (job.progress().timed_out) {
-    return Error{concat("job ", id, " has reached its time limit"), "start it again with more",
-                 ETIME};
+// Of the children that this process has reaped so far.
+CpuTimes reaped_times() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  const auto span = [](timeval time) { return time.tv_sec * 1s + time.tv_usec * 1us; };
+  return {span(usage.ru_utime), span(usage.ru_stime)};
+}
+
+std::string_view oom_score_for(const Job& job) {
+  if (job.record().grant.job_class == JobClass::reclaimed) return "1000";
+  // An execution daemon's immunity would leave a job at its limit with no process to kill.
+  return proc::has_negative_oom_score() ? "0" : "";
+}
+
+Result<cgroup::OriginalCgroups> cgroups_to_return_to(const Job& job) {
+  const cgroup::Root& root = job.record().root;
+  const auto id = job_of_caller(root);
+  if (!id) return cgroup::OriginalCgroups::of_caller(root);
+  return Error{concat("this process is inside job ", *id, " already"),
+               "give each task a shepherd of its own", EBUSY, ErrorKind::bad_request};
+}
+
+// A failure changes nothing.
+Status admit(Job& job, const Entry& entry, TaskLeaf& task) {
+  ledger::Progress& progress = job.progress();
+  const ledger::Progress before = progress;
+  Status admitted = enclosure_of(job.record()).admit(job, entry, task);
+  if (admitted && (entry.spawn || !entry.processes.empty())) {
+    progress.tasks.names.insert(task.name);
+    if (!progress.command) progress.command = printable(entry.command, kLongestCommand);
   }
-  return cgroup::is_frozen(job.tree) ? refusal_while_suspended(id) : Status();
-}
-
-Status bind(Job& job, TaskLeaf& seat, const std::optional<CpuSet>& cpus) {
-  const Grant& grant = job.record().grant;
-  if (job.tree.with("cpuset") == nullptr && (cpus || !grant.floats))
-    seat.affinity = cpus.value_or(grant.cpus);
-  if (!cpus) return {};
-  const auto now = grant.floats ? cgroup::binding_of(job.tree) : std::nullopt;
-  const CpuSet& own = now ? now->cpus : grant.cpus;
-  if (!own.contains(*cpus)) {
-    return Error{concat("job ", job.record().id, " does not have CPUs ", *cpus - own),
-                 concat("choose from its own, which are ", own), EINVAL};
-  }
-  if (*cpus == own && !grant.floats) return {};
-  TRY(cgroup::bind_leaf(job.tree, seat.leaf, *cpus));
-  job.progress().bindings[seat.name] = *cpus;
-  return {};
-}
-
-void count_task(Job& job, const std::string& command) {
-  ++job.progress().tasks;
-  if (!job.progress().command) job.progress().command = printable(command, kLongestCommand);
-}
-
-// The owner may set limits on the leaf too, and removes it with its counters.
-void save_foreign_counters(Job& job, const cgroup::Tree& leaf) {
-  Usage& usage = job.progress().usage;
-  const Usage counted = cgroup::read_counters(leaf);
-  if (counted.oom_kills > 0U && counted.limit_exceeded == true) usage.limit_exceeded = true;
-  if (const uint64_t kills = cgroup::unsummed_oom_kills(leaf)) {
-    usage.oom_kills = usage.oom_kills.value_or(0) + kills;
-  }
-}
-
-Result<cgroup::ProcessList> round_up(const Job& job, const cgroup::Tree& leaf) {
-  cgroup::wait_for_new_processes(leaf);
-  if (job.record().observed) return cgroup::list_processes(leaf, keepers(job));
-  return TRY(cgroup::kill_all(leaf, job.host->config().kill_timeout)).found;
+  if (admitted) admitted = job.save();
+  if (admitted) return {};
+  progress = before;
+  job.log_failure(task.leaf.remove(uptime()), "cannot remove a task's cgroup");
+  return admitted;
 }
 
 }  // namespace
 
-Error refusal_while_suspended(const JobId& id) {
-  return {concat("job ", id, " is suspended"), concat("run 'pinfold resume --job ", id, "' first"),
-          EBUSY};
-}
-
-Result<TaskLeaf> join(Job& job, const Lock& /*lock*/, pid_t pid, const std::optional<CpuSet>& cpus,
-                      const std::string& command) {
-  TRY(check_is_ours(job));
-  TRY(check_open(job));
-  TaskLeaf seat{std::to_string(pid)};
-  const ledger::Progress before = job.progress();
-  const Status joined = [&]() -> Status {
-    seat.leaf = TRY(job.tree.ensure_child(seat.name));
-    TRY(bind(job, seat, cpus));
-    count_task(job, command);
-    return job.save();
-  }();
-  if (!joined) {
-    job.progress() = before;
-    if (const auto leaf = job.tree.open_child(seat.name)) leaf->remove(uptime()).ignore();
-    return joined.error();
+Status enter(Job& job, const Entry& entry, TaskLeaf& task) {
+  task.name = std::to_string(entry.supervisor);
+  if (std::ranges::count(entry.processes, getpid()) > 0) {
+    task.original_cgroups = TRY(cgroups_to_return_to(job));
   }
-  if (job.record().grant.memory) seat.oom_watch = cgroup::OomWatch(job.tree);
-  return seat;
+  // The lock is kept until the processes are inside, so that no Finish can pass them by.
+  Lock lock = TRY(job.lock_running());
+  task.setup = {.environment = task_environment(job), .oom_score = oom_score_for(job)};
+  TRY(admit(job, entry, task));
+  if (entry.supervisor == getpid()) task.reaped_before = reaped_times();
+
+  Status placed = enclosure_of(job.record()).place(job, entry, task);
+  lock.release();
+  if (!placed) {
+    job.log_failure(leave(job, task, std::nullopt, Leftovers::quarantine),
+                    "cannot undo a task that did not start");
+  }
+  return placed;
 }
 
-Status note_join(Job& job, const Lock& lock, pid_t pid, const std::string& command) {
-  TRY(add_keeper(job, lock, pid));
-  count_task(job, command);
-  job.progress().left_processes = true;
-  return job.save();
-}
-
-void note_end(Job& job, const Lock& /*lock*/, const TaskLeaf& seat, const TaskEnd& end) {
+bool note_end(Job& job, const Lock& /*lock*/, TaskLeaf& task, const std::optional<Exit>& exit) {
   ledger::Progress& progress = job.progress();
-  if (progress.tasks > 0) --progress.tasks;
-  if (end.exit && (!progress.exit || progress.exit->succeeded())) progress.exit = end.exit;
+  // Even for a task that the job does not list: a damaged journal may have forgotten it.
+  progress.exit = report::combine_exits(progress.exit, exit);
+  const bool was_inside = !std::exchange(task.has_left, true) && progress.tasks.remove(task.name);
+
   Usage& usage = progress.usage;
-  usage.user_time = usage.user_time.value_or(0s) + end.user_time;
-  usage.system_time = usage.system_time.value_or(0s) + end.system_time;
+  if (task.reaped_before) {
+    const CpuTimes now = reaped_times();
+    const CpuTimes before = *std::exchange(task.reaped_before, now);
+    usage.user_time = usage.user_time.value_or(0s) + (now.user - before.user);
+    usage.system_time = usage.system_time.value_or(0s) + (now.system - before.system);
+  } else {
+    progress.left_processes = true;
+  }
   // A "no" speaks only of the kills so far: what the task left may overrun with nobody listening.
-  const std::optional<bool> ran_out = seat.oom_watch.own_limit_ran_out();
+  const std::optional<bool> ran_out = std::exchange(task.oom_watch, {}).own_limit_ran_out();
   if (ran_out == true || (ran_out == false && cgroup::unsummed_oom_kills(job.tree) > 0)) {
     usage.limit_exceeded = std::max(usage.limit_exceeded, ran_out);
   }
+  return was_inside;
 }
 
-Status leave(Job& job, const TaskLeaf& seat, const TaskEnd& end) {
+Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>& exit,
+                             Leftovers leftovers) {
+  // This comes first, or the supervisor would put itself in quarantine.
+  if (task.original_cgroups) TRY(task.original_cgroups->go_back());
   const auto lock = job.lock_running();
-  if (!lock) return lock.error().code == ESRCH ? Status() : lock.error();
-  note_end(job, *lock, seat, end);
-  ledger::Progress& progress = job.progress();
-  const bool empty = cgroup::await_empty(seat.leaf, {});
-  if (!empty) progress.left_processes = true;
-  const cgroup::Quarantine quarantine{job.host->config().freeze_quarantine};
-  const auto drained = empty ? true : cgroup::drain(job.tree, seat.leaf, quarantine);
-  if (!drained || !*drained) {
-    TRY(job.save());
-    return drained ? Status() : drained.error();
-  }
-  // The leaf's counters are saved before it goes.
-  if (const uint64_t kills = cgroup::unsummed_oom_kills(seat.leaf)) {
-    progress.usage.oom_kills = progress.usage.oom_kills.value_or(0) + kills;
-  }
-  progress.bindings.erase(seat.name);
-  TRY(job.save());
-  return seat.leaf.remove(uptime() + 1s);
+  if (lock.failed_as(ErrorKind::gone)) return report::Rogues{};
+  if (!lock) return lock.error();
+  const bool was_inside = note_end(job, *lock, task, exit);
+  return enclosure_of(job.record()).release(job, task, leftovers, !was_inside);
 }
 
-Result<cgroup::ProcessList> dismiss(Job& job, const TaskLeaf& seat, const TaskEnd& end) {
-  Lock lock = TRY(job.lock_running());
-  auto rogues = round_up(job, seat.leaf);
-  if (rogues) job.progress().rogues.add(*rogues);
-  job.progress().left_processes = true;
-  if (job.record().observed) {
-    note_end(job, lock, seat, end);
-    save_foreign_counters(job, seat.leaf);
-  }
-  TRY(job.save());
-  lock.release();
-  if (!job.record().observed) TRY(leave(job, seat, end));
-  return rogues;
+void save_oom_kills(Job& job, const cgroup::Tree& leaf) {
+  std::optional<uint64_t>& saved = job.progress().usage.oom_kills;
+  if (const uint64_t kills = cgroup::unsummed_oom_kills(leaf)) saved = saved.value_or(0) + kills;
+}
+
+Variables task_environment(const Job& job) {
+  Variables variables = job.progress().environment;
+  variables["PINFOLD_JOB"] = to_string(job.record().id);
+  return variables;
 }
 
 }  // namespace pinfold::job

@@ -1,53 +1,48 @@
-// Join and Leave: one shepherd's stay in a job.
+// Enter and Leave: one task's stay in a job.
 #pragma once
 
-#include <sys/types.h>
-
+#include <map>
 #include <optional>
 #include <string>
 
-#include "base/result.h"
-#include "cgroup/kill.h"
-#include "cgroup/tree.h"
+#include "cgroup/original_cgroups.h"
 #include "cgroup/watch.h"
 #include "job/job.h"
-#include "resource/exit.h"
+#include "job/lifecycle.h"
 
 namespace pinfold::job {
 
+using Variables = std::map<std::string, std::string>;
+
+struct CpuTimes {
+  Duration user{};
+  Duration system{};
+};
+
 struct TaskLeaf {
-  std::string name;  // the shepherd's pid
+  std::string name;       // in the job's set of tasks: its supervisor's pid
+  std::string leaf_name;  // of its cgroup
   cgroup::Tree leaf;
-  std::optional<CpuSet> affinity;  // where no cpuset binds the task, the CPUs to ask for
+  TaskSetup setup;
   cgroup::OomWatch oom_watch;
+  // Where this process is the supervisor: what its children had used before the task began.
+  std::optional<CpuTimes> reaped_before;
+  // Where this process has moved itself in.
+  std::optional<cgroup::OriginalCgroups> original_cgroups;
+  bool has_left = false;
 };
 
-// What join() fails with while the job is frozen.
-[[nodiscard]] Error refusal_while_suspended(const JobId& id);
+// These two are Run's functions of the same names.
+Status enter(Job& job, const Entry& entry, TaskLeaf& task);
+Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>& exit,
+                             Leftovers leftovers);
 
-// Makes the leaf of the shepherd `pid`, bound to `cpus` if they are given. The caller keeps `lock`,
-// from Job::lock_running(), until a process is inside, so that no Finish can pass it by.
-Result<TaskLeaf> join(Job& job, const Lock& lock, pid_t pid, const std::optional<CpuSet>& cpus,
-                      const std::string& command);
+// The first half of leave(), unsaved. Returns whether the task was still in the job.
+bool note_end(Job& job, const Lock& lock, TaskLeaf& task, const std::optional<Exit>& exit);
 
-// Join for an observed job, whose owner's supervisor `pid` has put the task in its place already.
-Status note_join(Job& job, const Lock& lock, pid_t pid, const std::string& command);
+// Keeps the OOM kills that the job's counters lose when `leaf` is removed. Unsaved.
+void save_oom_kills(Job& job, const cgroup::Tree& leaf);
 
-struct TaskEnd {
-  std::optional<Exit> exit;  // unset for a task that never ran
-  Duration user_time{};      // of all that the shepherd reaped
-  Duration system_time{};
-};
-
-// Notes how the task ended, and moves what it left to the quarantine. Succeeds if the job is gone.
-Status leave(Job& job, const TaskLeaf& seat, const TaskEnd& end);
-
-// Leave, for a task whose leftovers must not outlast it. They are rogues, and are returned. In an
-// observed job the leaf is its owner's, who is about to kill them, so they are only named.
-Result<cgroup::ProcessList> dismiss(Job& job, const TaskLeaf& seat, const TaskEnd& end);
-
-// Only the first half of leave(), and unsaved: for a shepherd whose end is the job's end, and who
-// goes on to finish() under the same lock.
-void note_end(Job& job, const Lock& lock, const TaskLeaf& seat, const TaskEnd& end);
+[[nodiscard]] Variables task_environment(const Job& job);
 
 }  // namespace pinfold::job

@@ -130,7 +130,8 @@ Result<Journal::Lock> Journal::lock(Wait wait) {
     auto successor = open(*store_, record_.id);
     if (!successor && successor.error().code != ENOENT) return successor.error();
     if (!successor || successor->record_.run_id != record_.run_id) {
-      return Error{concat("job ", record_.id, " has ended"), "start it again", ESRCH};
+      return make_error(ErrorKind::gone, concat("job ", record_.id, " has ended"),
+                        "start it again");
     }
     *this = std::move(*successor);
   }

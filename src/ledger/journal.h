@@ -41,7 +41,7 @@ class Journal {
   static Status restore(const Store& store, const Record& record);
 
   Lock adopt_lock() const { return Lock(file_.get()); }
-  // Takes the lock and catches up with what others have saved. ESRCH: this run has been released.
+  // Takes the lock and catches up with what others have saved. `gone`: this run has been released.
   // EWOULDBLOCK: another holds the lock, and `wait` said no.
   Result<Lock> lock(Wait wait = Wait::yes);
 

@@ -78,9 +78,9 @@ Status Ledger::rebuild() {
 
 Result<Journal> Ledger::book(Record record) {
   if (store_->jobs.has(to_string(record.id))) {
-    return Error{concat("job ", record.id, " is already on this host"),
-                 concat("end it with 'pinfold finish --job ", record.id, "', or use another id"),
-                 EEXIST};
+    return make_error(
+        ErrorKind::duplicate, concat("job ", record.id, " is already on this host"),
+        concat("end it with 'pinfold finish --job ", record.id, "', or use another id"));
   }
   TRY(begin_change());
   if (record.grant.floats) TRY(mark_floating(TRY(store_->floating()), record.id));

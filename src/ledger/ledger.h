@@ -40,7 +40,7 @@ class Ledger {
   [[nodiscard]] const Bookings& bookings() const { return sums_.bookings; }
   [[nodiscard]] std::map<std::string, std::string>& reaches() { return sums_.reaches; }
 
-  // Makes the job's journal, locked. EEXIST if the id is taken.
+  // Makes the job's journal, locked. A `duplicate` if the id is taken.
   Result<Journal> book(Record record);
   // Frees the grant, and leaves the journal to hold a report that is not yet in the spool.
   Status unbook(Journal& journal);

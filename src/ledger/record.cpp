@@ -46,6 +46,7 @@ template <typename R, typename Visit>
 void each_of_record(R& record, Visit visit) {
   visit("run_id", record.run_id);
   visit("boot_id", record.boot_id);
+  visit("origin", record.origin);
   visit("user", record.user);
   visit("uid", record.uid);
   visit("become_user", record.become_user);
@@ -68,13 +69,13 @@ void each_of_progress(P& progress, Visit visit) {
   visit("monitor_boot_id", progress.monitor_boot_id);
   visit("command", progress.command);
   visit("bindings", progress.bindings);
-  visit("tasks", progress.tasks);
+  visit("task_names", progress.tasks.names);
   visit("left_processes", progress.left_processes);
   visit("rogue_count", progress.rogues.count);
   visit("rogues", progress.rogues.processes);
   visit("found_count", progress.found.count);
   visit("found", progress.found.processes);
-  visit("keepers", progress.keepers);
+  visit("keepers", progress.supervisors);
   visit("usage", progress.usage);
   visit("among_gpus", progress.among_gpus);
   visit("degraded", progress.degraded);
@@ -115,6 +116,16 @@ void from_json(const Json& json, Progress& progress) {
     read_member(*exit, "signal", progress.exit->signal);
   }
   each_of_progress(progress, reader(json));
+  size_t tasks = 0;
+  read_member(json, "tasks", tasks);
+  progress.tasks.unnamed = tasks - std::min(tasks, progress.tasks.names.size());
+}
+
+bool Tasks::remove(const std::string& name) {
+  if (names.erase(name) > 0) return true;
+  if (unnamed == 0) return false;
+  --unnamed;
+  return true;
 }
 
 std::string encode(const Record& record) {
@@ -133,6 +144,7 @@ std::string encode(const Progress& progress) {
     json["exit"]["code"] = progress.exit->code;
     json["exit"]["signal"] = progress.exit->signal;
   }
+  if (progress.tasks.size() > 0) json["tasks"] = progress.tasks.size();
   each_of_progress(progress, writer(json));
   return seal(kProgressFormat, dump(json));
 }

@@ -5,6 +5,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,21 +19,18 @@
 #include "resource/exit.h"
 #include "resource/grant.h"
 #include "resource/job_id.h"
+#include "resource/origin.h"
+#include "resource/owner.h"
 #include "resource/usage.h"
 
 namespace pinfold::ledger {
-
-// What tells recovery that a job lives. With neither member, only Finish or a reboot ends it.
-struct Owner {
-  std::optional<proc::Identity> process;
-  std::string path;  // one that the scheduler removes when it is done with the job
-};
 
 // The optional members are unset only in a record that had to be made up for a lost one.
 struct Record {
   JobId id;
   std::string run_id;
   std::string boot_id;
+  std::optional<Origin> origin;  // unset also in a record of release 0.1.0
   std::optional<std::string> user;
   std::optional<uid_t> uid;
   bool become_user = false;  // whether tasks run as `user` unless they are told otherwise
@@ -56,6 +54,18 @@ enum class Stage {
   spooled,
 };
 
+// The tasks that have entered a job and not left it.
+struct Tasks {
+  std::set<std::string> names;
+  // Release 0.1.0 only counts tasks. While one of its processes still serves a job after an
+  // upgrade, each save of that process drops the names.
+  unsigned unnamed = 0;
+
+  [[nodiscard]] size_t size() const { return names.size() + unnamed; }
+  // Returns whether there was such a task. An unknown name is taken for that of an unnamed one.
+  bool remove(const std::string& name);
+};
+
 struct Progress {
   Stage stage = Stage::starting;
   std::vector<std::string> unenforced;
@@ -66,12 +76,12 @@ struct Progress {
 
   std::optional<std::string> command;      // the first task's
   std::map<std::string, CpuSet> bindings;  // of the leaves that are narrower than the job
-  unsigned tasks = 0;                      // that have joined and not left
-  std::optional<Exit> exit;                // of the first task that failed, or else the last
-  bool left_processes = false;             // some process was not reaped by a shepherd of ours
-  cgroup::ProcessList rogues;              // named as their tasks ended, before Finish
-  cgroup::ProcessList found;               // by Finish, which notes them before it kills them
-  std::vector<proc::Identity> keepers;     // the supervisors of an observed job
+  Tasks tasks;
+  std::optional<Exit> exit;                 // of the first task that failed, or else the last
+  bool left_processes = false;              // some process was not reaped by a shepherd of ours
+  cgroup::ProcessList rogues;               // named as their tasks ended, before Finish
+  cgroup::ProcessList found;                // by Finish, which notes them before it kills them
+  std::vector<proc::Identity> supervisors;  // the scheduler's, in the scheduler's cgroups
 
   // Sampled peaks; the CPU time that shepherds reaped; the OOM kills of leaves that are gone, and
   // whether the shepherds saw the job's own limit run out.

@@ -66,11 +66,6 @@ Error unwritable(const Error& error) {
   return error.with_remedy("make room in state_dir, and let it be written");
 }
 
-std::optional<JobId> as_job_id(const std::string& name) {
-  const auto id = JobId::parse(name).or_unknown();
-  return id && to_string(*id) == name ? id : std::nullopt;
-}
-
 Result<std::vector<JobId>> list_ids(const Directory& directory) {
   std::vector<JobId> ids;
   for (const std::string& name : TRY(directory.list())) {

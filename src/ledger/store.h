@@ -35,6 +35,5 @@ struct Store {
 
 // The entries of `directory` that are job ids as we write them, in order.
 Result<std::vector<JobId>> list_ids(const Directory& directory);
-[[nodiscard]] std::optional<JobId> as_job_id(const std::string& name);
 
 }  // namespace pinfold::ledger

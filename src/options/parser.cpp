@@ -104,7 +104,7 @@ Result<std::vector<std::string>> Parser::read_options(Arguments arguments) const
 Error Parser::misuse(std::string cause) const {
   return {std::move(cause),
           concat("see '", program_prefix(usage_), words(usage_.synopsis).front(), " --help'"),
-          EINVAL};
+          EINVAL, ErrorKind::bad_request};
 }
 
 std::string Parser::help() const {

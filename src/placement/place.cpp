@@ -243,7 +243,9 @@ class Attempt {
 
 Result<Grant> place(const Topology& topology, const Site& site, const Bookings& bookings,
                     const Request& request) {
-  TRY(check_request(topology, site, request));
+  if (const Status checked = check_request(topology, site, request); !checked) {
+    return checked.error().with_kind(ErrorKind::bad_request);
+  }
   const FreeResources available{topology, site, bookings};
   Result<Grant> grant = Attempt(available, request).run();
   if (grant) return grant;
@@ -253,7 +255,8 @@ Result<Grant> place(const Topology& topology, const Site& site, const Bookings& 
   if (ideal) return grant.error().with_remedy("wait for a job to end, or ask for less");
   std::string cause = grant.error().cause;
   if (cause != ideal.error().cause) cause += "; even with no other job, " + ideal.error().cause;
-  return Error{cause, "this machine can never hold it, so change the request or the host", ENOSPC};
+  return make_error(ErrorKind::too_large, cause,
+                    "this machine can never hold it, so change the request or the host");
 }
 
 }  // namespace pinfold::placement

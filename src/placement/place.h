@@ -12,10 +12,10 @@
 
 namespace pinfold::placement {
 
-// A refusal says what is short and what is free. Its code is
-//   EBUSY   if other jobs' grants are in the way,
-//   ENOSPC  if the empty machine could not hold the request either,
-//   EINVAL  if the request contradicts itself or names what the machine lacks.
+// A refusal says what is short and what is free. Its kind is
+//   no_room      if other jobs' grants are in the way,
+//   too_large    if the empty machine could not hold the request either,
+//   bad_request  if the request contradicts itself or names what the machine lacks.
 Result<Grant> place(const topology::Topology& topology, const Site& site, const Bookings& bookings,
                     const Request& request);
 

@@ -1,7 +1,6 @@
 // How placement says no.
 #pragma once
 
-#include <cerrno>
 #include <string>
 #include <string_view>
 
@@ -12,7 +11,7 @@ namespace pinfold::placement {
 
 // The request does not fit now. place() goes on to ask whether it ever could.
 [[nodiscard]] inline Error refusal(std::string cause) {
-  return {.cause = std::move(cause), .code = EBUSY};
+  return make_error(ErrorKind::no_room, std::move(cause));
 }
 
 [[nodiscard]] inline Error shortage(std::string_view what, std::string_view asked,

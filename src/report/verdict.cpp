@@ -3,13 +3,53 @@
 #include <csignal>
 
 namespace pinfold::report {
+namespace {
 
-Reason verdict(const Circumstances& circumstances) {
-  const auto& [exit, limit_exceeded, timed_out, killed, lost] = circumstances;
-  if (lost) return Reason::lost;
-  if (timed_out) return Reason::timeout;
-  if (limit_exceeded && !killed && exit.shell_status() == 128 + SIGKILL) return Reason::oom;
-  return exit.signal ? Reason::signaled : Reason::exited;
+// A task whose supervisor has not spoken was cut short: by this Finish, or by a kill just before.
+// Only a kill spoils another task's success, since a launcher's helper tasks often outlast the job.
+bool was_cut_short(const Circumstances& known) {
+  if (known.open_tasks == 0 || known.lost) return false;
+  if (!known.exit) return known.killed || known.found_processes;
+  return known.killed && known.exit->succeeded();
+}
+
+}  // namespace
+
+Circumstances with_cause(Circumstances known, Cause cause) {
+  known.killed |= cause == Cause::cancelled;
+  known.timed_out |= cause == Cause::time_limit;
+  switch (cause) {
+    case Cause::none:
+      break;
+    case Cause::ended:
+    case Cause::cancelled:
+    case Cause::time_limit:
+      // A scheduler's supervisor that lives always tells how its task ended.
+      known.lost |= known.open_tasks > 0 && !known.exit;
+      break;
+    case Cause::given_up:
+      known.lost |= known.open_tasks > 0 || !known.exit;
+      break;
+    case Cause::lost:
+      known.lost = true;
+      break;
+  }
+  return known;
+}
+
+Verdict verdict(const Circumstances& known) {
+  const bool cut_short = was_cut_short(known);
+  const Exit exit = cut_short ? Exit{.signal = SIGKILL} : known.exit.value_or(Exit{});
+  if (known.lost) return {exit, Reason::lost};
+  if (known.timed_out) return {exit, Reason::timeout};
+  const bool unasked_sigkill = exit.shell_status() == 128 + SIGKILL && !known.killed && !cut_short;
+  if (known.limit_exceeded && unasked_sigkill) return {exit, Reason::oom};
+  return {exit, exit.signal ? Reason::signaled : Reason::exited};
+}
+
+std::optional<Exit> combine_exits(const std::optional<Exit>& so_far,
+                                  const std::optional<Exit>& later) {
+  return later && (!so_far || so_far->succeeded()) ? later : so_far;
 }
 
 }  // namespace pinfold::report

@@ -1,21 +1,51 @@
-// Why a job ended.
+// Why a job ended. These rules are pure, and no other code decides any part of it.
 #pragma once
+
+#include <cstddef>
+#include <optional>
 
 #include "report/report.h"
 #include "resource/exit.h"
 
 namespace pinfold::report {
 
+// What is known of a job at its end.
 struct Circumstances {
-  Exit exit;
+  std::optional<Exit> exit;     // of the first task that failed, or else of the last
   bool limit_exceeded = false;  // the job's own memory limit made the kernel kill a process
   bool timed_out = false;
   bool killed = false;  // on request, as by a scheduler's delete
   bool lost = false;
+  size_t open_tasks = 0;         // that have entered the job and not left it
+  bool found_processes = false;  // some were alive when Finish began
+};
+
+// What the one who finishes a job knows of the reason.
+enum class Cause {
+  none,        // its launcher is done with it
+  ended,       // its scheduler says that it is over
+  cancelled,   // the same, because someone has cancelled or preempted it
+  time_limit,  // the same, because it reached the scheduler's time limit
+  given_up,    // its scheduler has removed the owner path, and has said nothing
+  lost,        // its owner process has died, or the host has rebooted, or a later run has come
+};
+
+// The circumstances, with what `cause` adds to them.
+[[nodiscard]] Circumstances with_cause(Circumstances circumstances, Cause cause);
+
+struct Verdict {
+  Exit exit;
+  Reason reason = Reason::exited;
+
+  friend bool operator==(const Verdict&, const Verdict&) = default;
 };
 
 // A job is `oom` only if its task died as the OOM killer's victims do, by SIGKILL or with a shell's
 // 137, at its own limit, and nobody had asked for its death.
-[[nodiscard]] Reason verdict(const Circumstances& circumstances);
+[[nodiscard]] Verdict verdict(const Circumstances& circumstances);
+
+// The exit that stands for a job, once another of its tasks has ended with `later`.
+[[nodiscard]] std::optional<Exit> combine_exits(const std::optional<Exit>& so_far,
+                                                const std::optional<Exit>& later);
 
 }  // namespace pinfold::report

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/wait.h>
 #include <optional>
 
 namespace pinfold {
@@ -14,5 +15,12 @@ struct Exit {
   [[nodiscard]] int shell_status() const { return signal ? 128 + *signal : code.value_or(0); }
   friend bool operator==(const Exit&, const Exit&) = default;
 };
+
+// Unset for the status of a process that has only stopped or continued.
+[[nodiscard]] inline std::optional<Exit> exit_of(int wait_status) {
+  if (WIFEXITED(wait_status)) return Exit{.code = WEXITSTATUS(wait_status)};
+  if (WIFSIGNALED(wait_status)) return Exit{.signal = WTERMSIG(wait_status)};
+  return std::nullopt;
+}
 
 }  // namespace pinfold

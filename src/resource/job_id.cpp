@@ -22,4 +22,9 @@ std::string to_string(const JobId& id) {
   return concat(id.job, '.', id.task);
 }
 
+std::optional<JobId> as_job_id(const std::string& name) {
+  const auto id = JobId::parse(name).or_unknown();
+  return id && to_string(*id) == name ? id : std::nullopt;
+}
+
 }  // namespace pinfold

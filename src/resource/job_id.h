@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,5 +21,8 @@ struct JobId {
 };
 
 [[nodiscard]] std::string to_string(const JobId& id);
+
+// Only for a name that is exactly as to_string() writes it.
+[[nodiscard]] std::optional<JobId> as_job_id(const std::string& name);
 
 }  // namespace pinfold

@@ -25,7 +25,7 @@ Status add_jobs(const job::Host& host, Snapshot& snapshot) {
   for (const JobId& id : TRY(job::list_jobs(host))) {
     const auto job = job::Job::open(host, id);
     if (job) snapshot.jobs.push_back(view_of(*job));
-    if (!job && job.error().code != ESRCH) outcome = job.error();
+    if (!job && !job.failed_as(ErrorKind::gone)) outcome = job.error();
   }
   return outcome;
 }

@@ -3,9 +3,11 @@
 #include <cerrno>
 
 #include "base/directory.h"
-#include "base/helper.h"
+#include "base/log.h"
 #include "base/seal.h"
 #include "base/text.h"
+#include "helper/process.h"
+#include "helper/programs.h"
 #include "proc/host.h"
 #include "topology/compact.h"
 
@@ -67,10 +69,13 @@ Result<Topology> of_host(const std::string& state_dir) {
   Result<Topology> cached = read_cache(state_dir, *stamp);
   if (cached) return cached;
 
-  const auto answer = run_helper({kToolsProgram, "discover-topology"}, kDiscoveryTimeout);
-  Result<Topology> topology = answer ? from_compact(trim(*answer)) : answer.error();
+  const auto reply = helper::call({helper::kToolsProgram, "discover-topology"}, kDiscoveryTimeout);
+  const std::string text = reply ? helper::value_of(*reply) : "";
+  Result<Topology> topology = reply ? from_compact(text) : reply.error();
   if (!topology) return topology.error().during("cannot discover the topology");
-  if (cached.error().code != ENOTSUP) write_cache(state_dir, *stamp, trim(*answer)).ignore();
+  if (cached.error().code != ENOTSUP) {
+    log::if_failed(write_cache(state_dir, *stamp, text), "cannot save the topology");
+  }
   return topology;
 }
 

@@ -6,14 +6,14 @@ fuzz_targets = test/fuzz/gridengine_targets.cpp test/fuzz/slurm_targets.cpp \
 fuzz_sources = test/fuzz/main.cpp $(fuzz_targets) \
   $(addprefix execd_plugin/gridengine/,accounting.cpp dialect.cpp job_files.cpp request.cpp) \
   $(addprefix execd_plugin/slurm/,comment.cpp dialect.cpp reply.cpp) \
-  src/report/read/moments.cpp \
+  src/helper/reply.cpp src/report/read/moments.cpp \
   $(addprefix src/base/,directory.cpp fd.cpp id_set.cpp json.cpp result.cpp seal.cpp text.cpp units.cpp) \
   $(addprefix src/cgroup/,foreign.cpp locate_root.cpp root.cpp) \
   $(addprefix src/device/,fdinfo.cpp usage.cpp) \
   $(addprefix src/ledger/,journal.cpp ledger.cpp record.cpp store.cpp) \
   $(addprefix src/proc/,host.cpp mounts.cpp process.cpp) \
   src/report/report.cpp src/report/verdict.cpp \
-  $(addprefix src/resource/,job_id.cpp request.cpp request_text.cpp resource_json.cpp usage.cpp) \
+  $(addprefix src/resource/,job_id.cpp origin.cpp request.cpp request_text.cpp resource_json.cpp usage.cpp) \
   src/topology/compact.cpp src/topology/topology.cpp
 fuzz_objects = $(fuzz_sources:%.cpp=fuzz/%.fuzz.o)
 

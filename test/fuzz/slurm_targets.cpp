@@ -20,8 +20,8 @@ void slurm_words(std::string_view input) {
   if (const auto gpus = slurm::parse_gpu_files(input); accepted(gpus)) {
     REQUIRE(std::ranges::none_of(*gpus, &std::vector<std::string>::empty));
   }
-  const slurm::Reply reply = slurm::decode_reply(input);
-  REQUIRE(slurm::decode_reply(encode(reply)) == reply);
+  const slurm::Reply reply = slurm::from_fields(helper::decode(input));
+  REQUIRE(slurm::from_fields(helper::decode(helper::encode(to_fields(reply)))) == reply);
 }
 
 // Whatever the site has put in the field, a second summary replaces the first.

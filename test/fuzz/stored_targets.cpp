@@ -44,10 +44,10 @@ void journal(std::string_view input) {
   if (!opened) return;
   REQUIRE(ledger::decode_record(ledger::encode(opened->record())));
   const auto lock = opened->lock();
-  opened->progress().tasks = 77;
+  opened->progress().tasks.unnamed = 77;
   REQUIRE(lock && opened->save());
   const auto again = ledger::Journal::open(store, {1, 1});
-  REQUIRE(again && again->progress().tasks == 77);
+  REQUIRE(again && again->progress().tasks.unnamed == 77);
   REQUIRE(again->progress().stage == opened->progress().stage);
 }
 

@@ -102,8 +102,8 @@ TEST(GridEngineUsage, OneThatTheShepherdDidNotWriteHasEveryKey) {
   EXPECT_EQ(usage_after({{.code = 7}}), std::nullopt);
 }
 
-job::Listing gpu_job(uint64_t number, pid_t processes) {
-  job::Listing job{.record = {.id = {number, 1}}, .state = "stuck"};
+status::JobDevices gpu_job(uint64_t number, pid_t processes) {
+  status::JobDevices job{.id = {number, 1}, .is_stuck = true};
   job.devices = {{.id = "GPU-5bfd1e2a-0000", .figures = {.peak_memory = gib(2)}}};
   for (pid_t pid = 1; pid <= processes; ++pid) {
     job.devices[0].processes.push_back({.pid = 900 + pid, .ns_pids = {900 + pid, 40, pid}});
@@ -127,7 +127,7 @@ TEST(GridEngineSensor, SpellsWhatIsFreeAndWhatJobsUse) {
 
 TEST(GridEngineSensor, CutsPidsFirstAndThenWholeEntries) {
   const auto zones = placement::zones_of(model_machine({.nodes = 256}), {}, {});
-  std::vector<job::Listing> jobs;
+  std::vector<status::JobDevices> jobs;
   while (jobs.size() < 300) {
     jobs.push_back(gpu_job(jobs.size() + 1, 20));
     Variables values = load_values(zones, jobs);

@@ -141,10 +141,10 @@ TEST(GridEngineQmaster, RequestsOverruleDefaultsAndOwnersTextIsNoRequest) {
       "<CE_name>gpu</CE_name><CE_stringval>2</CE_stringval></qstat_l_requests>"
       "</JB_hard_resource_list><JB_job_args><element><ST_name>\nhard resource_list: mem=9G"
       "</ST_name></element></JB_job_args></element></djob_info></detailed_job_info>");
-  EXPECT_EQ(*decode_answer(encode_answer(answer)),
+  EXPECT_EQ(consumables_in(helper::decode(helper::encode(to_reply(*answer)))),
             (Consumables{{"gpu", {"JOB", "2"}}, {"mem", {"YES", "1G"}}}));
-  const auto unknown = decode_answer(encode_answer(with_requests(known, "<unknown_jobs/>")));
-  EXPECT_EQ(failed_by(unknown.error()), Failed::rescheduled);
+  const auto unknown = with_requests(known, "<unknown_jobs/>");
+  EXPECT_EQ(failed_by(helper::to_error(helper::to_field(unknown.error()))), Failed::rescheduled);
   EXPECT_THAT(jobs_fault(with_requests(known, "<a>")), HasSubstr("cannot be read"));
 }
 
@@ -246,6 +246,31 @@ TEST(OpenClusterScheduler, SystemdScopesAreTheHostsFault) {
   const auto request = request_of(ocs_config("NONE\nenable_systemd=1"));
   EXPECT_EQ(failed_by(request.error()), Failed::host);
   EXPECT_THAT(request.error().remedy, HasSubstr("ENABLE_SYSTEMD=false"));
+}
+
+TEST(GridEngineOrigin, HasTheIdThatQstatShowsAndWhatExecdKnows) {
+  const auto origin = [](const char* directory, std::string config, const char* environment) {
+    const TaskName name = name_task(directory).take();
+    return origin_of(TaskSpec::read(name, std::move(config), environment).take(), "p6444");
+  };
+  EXPECT_EQ(origin("/s/active_jobs/7.1", std::string(kMasterConfig), "NHOSTS=2\nRESTARTED=0\n"),
+            (Origin{"gridengine", "p6444", "7", 1, 2}));
+  EXPECT_EQ(origin("/s/active_jobs/7.3", setting(kMasterConfig, "ja_task_id", "3"),
+                   "NHOSTS=0\nRESTARTED=1\n"),
+            (Origin{"gridengine", "p6444", "7.3"}));
+  EXPECT_EQ(
+      origin("/s/active_jobs/14.1/1.node1", std::string(kTaskConfig), "NHOSTS=1\nRESTARTED=0\n"),
+      (Origin{"gridengine", "p6444", "14"}));
+}
+
+TEST(GridEngineFailures, GoByTheKindAndNotByTheErrno) {
+  for (const int code : {EBUSY, ENOSPC, ESRCH, EEXIST}) {
+    EXPECT_EQ(failed_by(os_error(code, "write", "the journal")), Failed::host) << code;
+  }
+  EXPECT_EQ(failed_by(make_error(ErrorKind::no_room, "")), Failed::queue);
+  EXPECT_EQ(failed_by(make_error(ErrorKind::duplicate, "")), Failed::job);
+  EXPECT_EQ(failed_by(make_error(ErrorKind::gone, "")), Failed::after_start);
+  EXPECT_EQ(failed_by(make_error(ErrorKind::suspended, "")), Failed::after_start);
 }
 
 TEST(GridEngineSettings, OnlySpareFieldsTakeFigures) {

@@ -86,14 +86,14 @@ TEST_F(LedgerTest, AJournalOfAnEndedRunCannotBeLockedAsTheNextRuns) {
 
 TEST_F(LedgerTest, ATornSaveLosesOnlyItself) {
   Journal journal = book(record(1, {3}));
-  journal.progress().tasks = 1;
+  journal.progress().tasks.unnamed = 1;
   ASSERT_TRUE(journal.save());
   scratch.write("jobs/1.1", *store.jobs.read("1.1") + "progress 1 12ab {\"sta");
   Journal reopened = Journal::open(store, {1}).take();
-  EXPECT_EQ(reopened.progress().tasks, 1U);
-  reopened.progress().tasks = 2;
+  EXPECT_EQ(reopened.progress().tasks.unnamed, 1U);
+  reopened.progress().tasks.unnamed = 2;
   ASSERT_TRUE(reopened.save());
-  EXPECT_EQ(Journal::open(store, {1})->progress().tasks, 2U);
+  EXPECT_EQ(Journal::open(store, {1})->progress().tasks.unnamed, 2U);
 }
 
 TEST_F(LedgerTest, AJournalStaysSmallAndItsWritersSeeEachOther) {
@@ -101,7 +101,7 @@ TEST_F(LedgerTest, AJournalStaysSmallAndItsWritersSeeEachOther) {
   for (unsigned saves = 0; saves < 3000; ++saves) {
     Journal& journal = writers[saves % 7 % 2];
     const auto lock = journal.lock();
-    ASSERT_EQ(journal.progress().tasks++, saves);
+    ASSERT_EQ(journal.progress().tasks.unnamed++, saves);
     ASSERT_TRUE(journal.save());
   }
   EXPECT_LT(store.jobs.read("1.1")->size(), 40000U);
@@ -147,6 +147,26 @@ TEST_F(LedgerTest, GrantsNothingTwiceAndLeaksNothingThroughCrashes) {
     RC_ASSERT(store.floating()->list()->empty());
   };
   check(property);
+}
+
+TEST(Tasks, ARepeatedLeaveRemovesNoOtherTask) {
+  Tasks tasks{{"10", "11"}};
+  EXPECT_TRUE(tasks.remove("10"));
+  EXPECT_FALSE(tasks.remove("10"));
+  EXPECT_EQ(tasks.size(), 1U);
+}
+
+TEST(Tasks, ThoseThatTheFirstReleaseCountedCanLeaveToo) {
+  const Format format{"progress", 1};
+  Progress progress = decode_progress(seal(format, R"({"stage":"running","tasks":1})")).take();
+  progress.tasks.names.insert("10");
+  // That release reads the count, and later ones the names too.
+  const std::string line = encode(progress);
+  EXPECT_EQ(line, seal(format, R"({"stage":"running","tasks":2,"task_names":["10"]})"));
+  Tasks tasks = decode_progress(line)->tasks;
+  EXPECT_TRUE(tasks.remove("9"));
+  EXPECT_FALSE(tasks.remove("9"));
+  EXPECT_EQ(tasks.names, std::set<std::string>{"10"});
 }
 
 }  // namespace

@@ -165,7 +165,8 @@ TEST(PlacementProperty, NothingIsGrantedTwiceOrLeaked) {
       const Request request = any_request(machine, nodes + 1);
       const Result<Grant> grant = place(machine, site, bookings, request);
       if (!grant) {
-        RC_ASSERT(grant.error().code == (place(machine, site, {}, request) ? EBUSY : ENOSPC));
+        RC_ASSERT(grant.error().kind ==
+                  (place(machine, site, {}, request) ? ErrorKind::no_room : ErrorKind::too_large));
         continue;
       }
       assert_as_asked(machine, request, *grant);

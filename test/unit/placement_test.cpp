@@ -23,9 +23,9 @@ class Placement : public testing::Test {
   }
   std::string cpus(const Request& request) { return start(request).cpus.list(); }
   std::string devices(const Request& request) { return join(start(request).devices, " "); }
-  std::string refused(const Request& request, int code) {
+  std::string refused(const Request& request, ErrorKind kind) {
     const Result<Grant> grant = place(machine, site, bookings, request);
-    EXPECT_EQ(grant ? 0 : grant.error().code, code) << grant.error().text();
+    EXPECT_EQ(grant ? 0 : grant.error().kind, kind) << grant.error().text();
     return grant.error().cause;
   }
   std::string reach(JobClass job_class, const std::string& pool = "") {
@@ -69,7 +69,7 @@ TEST_F(Placement, ThreadsFillASplitCoreWhichIsThenNoWholeCore) {
   machine = model_machine({.nodes = 1, .cores = 3, .threads = 2});
   EXPECT_EQ(cpus({.threads = 1}), "0");
   EXPECT_EQ(cpus({.cores = 1}), "2-3");
-  EXPECT_THAT(refused({.cores = 2}, EBUSY), HasSubstr("cores: 2 asked for, 1 free"));
+  EXPECT_THAT(refused({.cores = 2}, ErrorKind::no_room), HasSubstr("cores: 2 asked for, 1 free"));
   EXPECT_EQ(cpus({.threads = 1}), "1");
 }
 
@@ -83,12 +83,13 @@ TEST_F(Placement, OneKindOfCoreWhereItCan) {
 
 TEST_F(Placement, MemoryBeyondOneNodeIsSplitOrRefused) {
   Request request{.policy = Policy::single_numa_node, .cores = 1, .memory = gib(12)};
-  EXPECT_THAT(refused(request, ENOSPC), HasSubstr("node 0 has 4 cores, 8 GiB free"));
+  EXPECT_THAT(refused(request, ErrorKind::too_large), HasSubstr("node 0 has 4 cores, 8 GiB free"));
   request.policy = Policy::restricted;
   const Grant grant = start(request);
   EXPECT_EQ(grant.mems.list(), "0-1");
   EXPECT_EQ(grant.memory_by_node, (BytesByNode{{0, gib(8)}, {1, gib(4)}}));
-  EXPECT_THAT(refused(request, EBUSY), HasSubstr("memory: 12 GiB asked for, 4 GiB free"));
+  EXPECT_THAT(refused(request, ErrorKind::no_room),
+              HasSubstr("memory: 12 GiB asked for, 4 GiB free"));
 }
 
 TEST_F(Placement, CoresSitAmidTheirMemory) {
@@ -104,8 +105,8 @@ TEST_F(Placement, MemoryFollowsTheCores) {
 
 TEST_F(Placement, RestrictedWantsTheWidthOfAnEmptyMachine) {
   start({.cpus = CpuSet{0, 1, 4, 5}});
-  refused({.policy = Policy::restricted, .cores = 3}, EBUSY);
-  refused({.policy = Policy::single_numa_node, .cores = 3}, EBUSY);
+  refused({.policy = Policy::restricted, .cores = 3}, ErrorKind::no_room);
+  refused({.policy = Policy::single_numa_node, .cores = 3}, ErrorKind::no_room);
   EXPECT_EQ(cpus({.cores = 3}), "2-3,6");
 }
 
@@ -125,7 +126,7 @@ TEST_F(Placement, AMemorylessNodeComesLastAndGetsTheNearestMemory) {
   EXPECT_EQ(start({.cores = 1}).mems.list(), "3");
   EXPECT_EQ(start({.memory = gib(1), .cpus = CpuSet{2}}).memory_by_node,
             (BytesByNode{{3, gib(1)}}));
-  refused({.cpus = CpuSet{2}, .mems = NodeSet{2}}, EINVAL);
+  refused({.cpus = CpuSet{2}, .mems = NodeSet{2}}, ErrorKind::bad_request);
 }
 
 TEST_F(Placement, OrdinaryMemoryBeforeSlow) {
@@ -143,8 +144,9 @@ TEST_F(Placement, HugePagesAreWholePagesApartFromMemory) {
   const Grant grant = start({.cores = 1, .huge_pages = {{mib(2), mib(3)}}});
   EXPECT_EQ(grant.cpus.list(), "4");
   EXPECT_EQ(grant.huge_pages, (HugePages{{mib(2), {{1, mib(4)}}}}));
-  EXPECT_THAT(refused({.huge_pages = {{mib(2), gib(1)}}}, EBUSY), HasSubstr("512 asked for, 510"));
-  EXPECT_THAT(refused({.memory = gib(16)}, ENOSPC), HasSubstr("15 GiB free"));
+  EXPECT_THAT(refused({.huge_pages = {{mib(2), gib(1)}}}, ErrorKind::no_room),
+              HasSubstr("512 asked for, 510"));
+  EXPECT_THAT(refused({.memory = gib(16)}, ErrorKind::too_large), HasSubstr("15 GiB free"));
 }
 
 TEST_F(Placement, ReservationsAreNeverGranted) {
@@ -161,7 +163,7 @@ TEST_F(Placement, ReservationsAreNeverGranted) {
 TEST_F(Placement, ClosedNodesGiveNoMemory) {
   site.closed_nodes = {0};
   EXPECT_EQ(start({.cores = 8, .memory = gib(1)}).mems.list(), "1");
-  refused({.cpus = CpuSet{0}, .mems = NodeSet{0}}, EINVAL);
+  refused({.cpus = CpuSet{0}, .mems = NodeSet{0}}, ErrorKind::bad_request);
 }
 
 TEST_F(Placement, TheSharedPoolShrinksGrowsAndKeepsItsLastCore) {
@@ -170,8 +172,8 @@ TEST_F(Placement, TheSharedPoolShrinksGrowsAndKeepsItsLastCore) {
   const Grant dedicated = start({.cores = 7, .memory = gib(2)});
   EXPECT_EQ(reach(JobClass::shared), "7 on 0-1");
   EXPECT_EQ(reach(JobClass::reclaimed), "0-7 on 0-1");
-  EXPECT_THAT(refused({.cores = 1}, EBUSY), HasSubstr("last core from 1 shared job"));
-  refused({.memory = gib(15)}, EBUSY);
+  EXPECT_THAT(refused({.cores = 1}, ErrorKind::no_room), HasSubstr("last core from 1 shared job"));
+  refused({.memory = gib(15)}, ErrorKind::no_room);
   bookings.subtract(dedicated);
   EXPECT_EQ(reach(JobClass::shared), "0-7 on 0-1");
 }
@@ -186,9 +188,9 @@ TEST_F(Placement, APoolWithNoCoreLeftOverlaps) {
 TEST_F(Placement, NamedPoolsAreSetApart) {
   site.pools = {{"io", {2, 3}}, {"gone", {99}}};
   EXPECT_EQ(cpus({}), "0-1,4-7");
-  EXPECT_THAT(refused({.pool = "io", .cores = 3}, ENOSPC), HasSubstr("in pool 'io'"));
+  EXPECT_THAT(refused({.pool = "io", .cores = 3}, ErrorKind::too_large), HasSubstr("in pool 'io'"));
   EXPECT_EQ(cpus({.pool = "io", .cores = 2}), "2-3");
-  refused({.pool = "gone"}, ENOSPC);
+  refused({.pool = "gone"}, ErrorKind::too_large);
   EXPECT_EQ(reach(JobClass::shared, "gone"), "0-1,4-7 on 0-1");
 }
 
@@ -197,8 +199,8 @@ TEST_F(Placement, AWholeNodeIsClosedToOthers) {
   const Grant grant = start({.whole_nodes = 1});
   EXPECT_EQ(concat(grant.cpus, " on ", grant.mems, " of ", grant.whole_nodes), "4-7 on 1 of 1");
   EXPECT_EQ(reach(JobClass::reclaimed), "0-3 on 0");
-  refused({.whole_nodes = 1}, EBUSY);
-  refused({.cores = 1, .memory = gib(9)}, EBUSY);
+  refused({.whole_nodes = 1}, ErrorKind::no_room);
+  refused({.cores = 1, .memory = gib(9)}, ErrorKind::no_room);
 }
 
 TEST_F(Placement, AMastersDecisionIsRecordedAsGiven) {
@@ -211,7 +213,7 @@ TEST_F(Placement, AMastersDecisionIsRecordedAsGiven) {
   EXPECT_EQ(first.memory, gib(9));
   EXPECT_EQ(start(request), first);
   bookings.subtract(first);
-  refused({.cores = 1}, EBUSY);
+  refused({.cores = 1}, ErrorKind::no_room);
 }
 
 TEST_F(Placement, OvercommittedMemoryStillGetsNodesThatCanHoldIt) {
@@ -244,7 +246,7 @@ TEST_F(Placement, GpusAreNearTheCoresAndEachOther) {
   EXPECT_EQ(devices(gpus(1)), "g1");
   EXPECT_EQ(cpus(gpus(1, 1)), "4");
   EXPECT_EQ(devices(gpus(1)), "g5");
-  EXPECT_THAT(refused(gpus(3), EBUSY), HasSubstr("GPUs: 3 asked for, 2 free"));
+  EXPECT_THAT(refused(gpus(3), ErrorKind::no_room), HasSubstr("GPUs: 3 asked for, 2 free"));
 }
 
 TEST_F(Placement, CoresGoToTheGpuWhenMemoryTakesBothNodes) {
@@ -259,7 +261,7 @@ TEST_F(Placement, AGpuNearTwoNodesOrNoneCountsOnce) {
   machine.devices[1].nodes = {};
   const Zones zones = zones_of(machine, site, bookings);
   EXPECT_EQ(zones.zones[0].resource("gpu").capacity + zones.zones[1].resource("gpu").capacity, 2U);
-  refused(gpus(3, 8), ENOSPC);
+  refused(gpus(3, 8), ErrorKind::too_large);
   site.policy = Policy::single_numa_node;
   EXPECT_EQ(devices(gpus(2, 1)), "g0 g1");
 }
@@ -277,8 +279,8 @@ TEST_F(Placement, SharesArePackedSoThatWholeCardsStayFree) {
   EXPECT_EQ(devices({.gpu_memory = gib(10)}), "g0");
   EXPECT_EQ(devices({.strategy = Strategy::spread, .cores = 1, .gpu_memory = gib(4)}), "g0");
   EXPECT_EQ(devices(gpus(1)), "g1");
-  EXPECT_THAT(refused({.gpu_memory = gib(3)}, EBUSY), HasSubstr("at most 2 GiB free"));
-  refused({.gpu_memory = gib(17)}, ENOSPC);
+  EXPECT_THAT(refused({.gpu_memory = gib(3)}, ErrorKind::no_room), HasSubstr("at most 2 GiB free"));
+  refused({.gpu_memory = gib(17)}, ErrorKind::too_large);
 }
 
 TEST_F(Placement, AnUnavailableCardIsLostAndNeverGranted) {
@@ -287,10 +289,10 @@ TEST_F(Placement, AnUnavailableCardIsLostAndNeverGranted) {
   machine.devices[0].kind = device::kUnavailableKind;
   EXPECT_THAT(losses(before, zones_of(machine, site, bookings)),
               ElementsAre(HasSubstr("gpu allocatable fell by 1"), HasSubstr("g0 is gone")));
-  refused(gpus(1), ENOSPC);
-  refused({.gpu_memory = gib(1)}, ENOSPC);
-  refused({.device_ids = {"g0"}}, EINVAL);
-  refused({.devices = {{device::kUnavailableKind, 1}}}, EINVAL);
+  refused(gpus(1), ErrorKind::too_large);
+  refused({.gpu_memory = gib(1)}, ErrorKind::too_large);
+  refused({.device_ids = {"g0"}}, ErrorKind::bad_request);
+  refused({.devices = {{device::kUnavailableKind, 1}}}, ErrorKind::bad_request);
 }
 
 TEST_F(Placement, ZonesCountWhatJobsHoldAsUnavailableButNotLost) {
@@ -329,7 +331,7 @@ TEST_F(Placement, BadRequestsNameTheirFault) {
       {{.devices = {{kGpuKind, 2}}, .gpu_memory = gib(1)}, "other devices"},
   };
   for (const auto& [request, fault] : cases)
-    EXPECT_THAT(refused(request, EINVAL), HasSubstr(fault));
+    EXPECT_THAT(refused(request, ErrorKind::bad_request), HasSubstr(fault));
 }
 
 TEST_F(Placement, TheLargestMachineIsSearchedToAnEnd) {

@@ -2,12 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include <csignal>
-
 #include "base/fd.h"
 #include "report/spool.h"
 #include "report/summary.h"
-#include "report/verdict.h"
 #include "test/unit/scratch_directory.h"
 
 namespace pinfold::report {
@@ -28,18 +25,6 @@ TEST(Report, ARealNumberStandsForAnIntegerOnlyIfItIsOne) {
     EXPECT_FALSE(with(job, "0")) << job;
   }
   EXPECT_FALSE(with("42", "2147483648.0"));
-}
-
-TEST(Verdict, IsOomOnlyForADeathAtTheJobsOwnLimit) {
-  const Exit killed{.signal = SIGKILL};
-  EXPECT_EQ(verdict({killed, true}), Reason::oom);
-  EXPECT_EQ(verdict({{.code = 137}, true}), Reason::oom);
-  EXPECT_EQ(verdict({{.code = 0}, true}), Reason::exited);
-  EXPECT_EQ(verdict({{.code = 137}, false}), Reason::exited);
-  EXPECT_EQ(verdict({killed, false}), Reason::signaled);
-  EXPECT_EQ(verdict({.exit = killed, .limit_exceeded = true, .killed = true}), Reason::signaled);
-  EXPECT_EQ(verdict({.exit = killed, .limit_exceeded = true, .timed_out = true}), Reason::timeout);
-  EXPECT_EQ(verdict({.timed_out = true, .lost = true}), Reason::lost);
 }
 
 TEST(Report, SaysNullForWhatIsNotKnown) {

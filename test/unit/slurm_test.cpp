@@ -92,8 +92,8 @@ TEST(SlurmReply, SurvivesTheTripAndSkipsWhatALaterReleaseAdds) {
                     .gpu_variables = {{"CUDA", {{"0", "GPU-a"}, {"1", "GPU-b"}}}},
                     .for_user = {"one line"},
                     .for_admin = {"and another"}};
-  EXPECT_EQ(decode_reply(encode(reply) + "novel thing\n"), reply);
-  EXPECT_NE(encode(Reply{}), "");
+  EXPECT_EQ(from_fields(helper::decode(helper::encode(to_fields(reply)) + "novel thing\n")), reply);
+  EXPECT_NE(helper::encode(to_fields(Reply{})), "");
 }
 
 TEST(SlurmComment, KeepsWhatTheSiteWroteAndReplacesOurOwn) {

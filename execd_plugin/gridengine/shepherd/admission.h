@@ -11,17 +11,17 @@
 #include "base/result.h"
 #include "execd_plugin/gridengine/request.h"
 #include "execd_plugin/gridengine/spool.h"
-#include "job/job.h"
+#include "job/lifecycle.h"
 #include "proc/account.h"
 
 namespace pinfold::gridengine {
 
 struct Admission {
-  job::Job job;
+  job::Run run;
   std::optional<CpuSet> cpus;  // for a task that has only a part of the job's
 };
 
 Result<Admission> admit(const job::Host& host, const Spool& spool, const TaskSpec& spec,
-                        const proc::Account& owner, const std::string& bin_dir);
+                        const proc::Account& user, const std::string& bin_dir);
 
 }  // namespace pinfold::gridengine

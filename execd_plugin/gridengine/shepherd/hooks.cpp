@@ -5,10 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "cgroup/freezer.h"
-#include "job/control.h"
-#include "job/task_setup.h"
 #include "shepherd/spawn.h"
 
 namespace pinfold::gridengine {
@@ -46,9 +44,9 @@ int meaning_of(int signal, const Spool& spool) {
 }  // namespace
 
 Status Hooks::prepare(const std::optional<CpuSet>& cpus) {
-  const auto ours = job::task_variables(job_);
+  const auto ours = run_.task_environment();
   Variables variables(ours.begin(), ours.end());
-  const Grant& grant = job_.record().grant;
+  const Grant& grant = run_.grant();
   const JobConfig& config = spec_.config;
   if (!grant.floats && !config.is_ocs()) {
     variables["SGE_BINDING"] = join(cpus.value_or(grant.cpus).ids(), " ");
@@ -66,7 +64,7 @@ void Hooks::restore_config() {
   if (binding_hidden_ && spool_.write("config", spec_.config.text())) binding_hidden_ = false;
 }
 
-Duration Hooks::attend(pid_t task) {
+Duration Hooks::poll(pid_t task) {
   return std::min({take_over_pid_file(), freeze_when_due(task), kill_when_due(task)});
 }
 
@@ -90,7 +88,7 @@ Duration Hooks::freeze_when_due(pid_t task) {
     return uptime() + kLongestPause;
   }
   freeze_at_.reset();
-  job::suspend(job_).ignore();
+  log_failure(run_.suspend(), "cannot freeze it");
   return Duration::max();
 }
 
@@ -104,34 +102,29 @@ Duration Hooks::kill_when_due(pid_t task) {
 void Hooks::on_signal(int signal) {
   const int meaning = meaning_of(signal, spool_);
   const JobConfig& config = spec_.config;
-  if (meaning == SIGKILL) note_kill();
+  if (meaning == SIGKILL) log_failure(run_.note_kill(), "cannot note that it is deleted");
   // A site that has its own way to end or suspend a job does not want ours.
   if (meaning == SIGKILL && !kill_at_ && !config.names_program("terminate_method")) {
     kill_at_ = uptime() + time_to_kill(config);
   }
   if (meaning == SIGSTOP) suspended_ = !config.names_program("suspend_method");
   if (meaning == SIGCONT || meaning == SIGKILL || meaning == SIGTTOU) suspended_ = false;
-  if (cgroup::is_frozen(job_.tree)) job::resume(job_).ignore();
+  if (run_.is_suspended()) log_failure(run_.resume(), "cannot thaw it");
 
   freeze_at_.reset();
   // With `qsub -notify`, the job is first warned, and stopped so much later.
   if (suspended_) freeze_at_ = uptime() + seconds_in(config, "notify") + kHeadStart;
 }
 
-// So that this death by SIGKILL is not taken for the OOM killer's work.
-void Hooks::note_kill() {
-  if (job_.progress().killed) return;
-  const auto lock = job_.lock_running();
-  if (!lock) return;
-  job_.progress().killed = true;
-  job_.save().ignore();
+void Hooks::log_failure(const Status& status, std::string_view what) const {
+  if (!status.failed_as(ErrorKind::gone))
+    log::if_failed(status, concat("job ", run_.id(), ": ", what));
 }
 
 // `qrsh -inherit` returns before its task's sge_shepherd has ended, which is no rogue.
 void Hooks::await_other_tasks() {
-  const Duration deadline = uptime() + job_.host->config().term_grace;
-  const auto are_running = [this] { return job_.lock_running() && job_.progress().tasks > 1; };
-  while (are_running() && uptime() < deadline) {
+  const Duration deadline = uptime() + term_grace_;
+  while (run_.tasks().running > 1 && uptime() < deadline) {
     static_cast<void>(await(-1, 0, uptime() + kLookAtTasksEvery));
   }
 }
@@ -140,8 +133,11 @@ Exit Hooks::conclude(const Exit& own) {
   own_exit_ = own;
   // Finish may take a while, and a restarted execd must not give up on the job meanwhile.
   take_over_pid_file();
-  if (spec_.is_master()) await_other_tasks();
-  tasks_usage_ = job_.progress().usage;
+  if (spec_.is_master()) {
+    await_other_tasks();
+    const job::TaskTotals tasks = run_.tasks();
+    tasks_usage_ = {.user_time = tasks.user_time, .system_time = tasks.system_time};
+  }
   return spool_.files(own).job_exit();
 }
 

@@ -5,15 +5,15 @@
 
 #include "execd_plugin/gridengine/request.h"
 #include "execd_plugin/gridengine/spool.h"
-#include "job/job.h"
+#include "job/lifecycle.h"
 #include "shepherd/hooks.h"
 
 namespace pinfold::gridengine {
 
 class Hooks : public shepherd::Hooks {
  public:
-  Hooks(job::Job& job, const Spool& spool, const TaskSpec& spec)
-      : job_(job), spool_(spool), spec_(spec) {}
+  Hooks(job::Run& run, const Config& config, const Spool& spool, const TaskSpec& spec)
+      : run_(run), term_grace_(config.term_grace), spool_(spool), spec_(spec) {}
   Hooks(const Hooks&) = delete;
   Hooks& operator=(const Hooks&) = delete;
   ~Hooks() override { restore_config(); }
@@ -21,7 +21,7 @@ class Hooks : public shepherd::Hooks {
   // Before sge_shepherd starts: gives the task its variables, and hides the binding.
   Status prepare(const std::optional<CpuSet>& cpus);
 
-  Duration attend(pid_t task) override;
+  Duration poll(pid_t task) override;
   void on_signal(int signal) override;
   Exit conclude(const Exit& own) override;
 
@@ -34,10 +34,11 @@ class Hooks : public shepherd::Hooks {
   Duration take_over_pid_file();
   Duration freeze_when_due(pid_t task);
   Duration kill_when_due(pid_t task);
-  void note_kill();
+  void log_failure(const Status& status, std::string_view what) const;
   void await_other_tasks();
 
-  job::Job& job_;
+  job::Run& run_;
+  Duration term_grace_;
   const Spool& spool_;
   const TaskSpec& spec_;
   bool binding_hidden_ = false;

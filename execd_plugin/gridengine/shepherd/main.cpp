@@ -8,14 +8,14 @@
 #include <climits>
 #include <csignal>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "cgroup/counters.h"
 #include "execd_plugin/gridengine/execd.h"
 #include "execd_plugin/gridengine/settings.h"
 #include "execd_plugin/gridengine/shepherd/admission.h"
 #include "execd_plugin/gridengine/shepherd/hooks.h"
 #include "execd_plugin/gridengine/shepherd/notice.h"
-#include "job/task.h"
+#include "log/syslog.h"
 #include "report/verdict.h"
 #include "shepherd/supervise.h"
 
@@ -30,45 +30,37 @@ std::string overrun_of(const Usage& usage, const Grant& grant, const Settings& s
                 join(settings.memory_complexes, " and "));
 }
 
-// For a task that ends before its job does.
-Usage usage_so_far(const job::Job& job) {
-  Usage usage = cgroup::read_counters(job.tree);
-  const Usage& saved = job.progress().usage;
-  if (saved.limit_exceeded) usage.limit_exceeded = saved.limit_exceeded;
-  if (saved.oom_kills) usage.oom_kills = usage.oom_kills.value_or(0) + *saved.oom_kills;
-  return usage;
-}
-
 // The qmaster deletes a whole job for one task that fails, so a task that comes while its job is
 // suspended waits.
-Result<shepherd::Outcome> run_once_resumed(job::Job& job, const shepherd::Task& task,
+Result<shepherd::Outcome> run_once_resumed(job::Run& run, const shepherd::Task& task,
                                            const shepherd::Signals& signals) {
   sigset_t execds_kill;
   sigemptyset(&execds_kill);
   sigaddset(&execds_kill, SIGTSTP);
   constexpr timespec kLookEvery{.tv_nsec = 500'000'000};
-  const Error suspended = job::refusal_while_suspended(job.record().id);
   while (true) {
-    auto outcome = shepherd::run_task(job, task, signals);
-    if (outcome || outcome.error().cause != suspended.cause) return outcome;
+    auto outcome = shepherd::run_task(run, task, signals);
+    if (!outcome.failed_as(ErrorKind::suspended)) return outcome;
     if (sigtimedwait(&execds_kill, nullptr, &kLookEvery) > 0) return outcome;
   }
 }
 
 // One task, from its admission to the last word to execd.
-class Run {
+class Supervision {
  public:
-  Run(const Spool& spool, const TaskSpec& spec, const proc::Account& owner, Admission admission)
-      : spool_(spool),
+  Supervision(const Config& config, const Spool& spool, const TaskSpec& spec,
+              const proc::Account& user, Admission admission)
+      : settings_(settings_of(config)),
+        spool_(spool),
         spec_(spec),
-        owner_(owner),
+        user_(user),
         admission_(std::move(admission)),
-        hooks_(admission_.job, spool, spec) {}
+        hooks_(admission_.run, config, spool, spec) {}
 
   Result<FailCode> supervise(const std::string& bin_dir, const shepherd::Signals& signals) {
-    job::Job& job = admission_.job;
+    job::Run& run = admission_.run;
     if (const Status prepared = hooks_.prepare(admission_.cpus); !prepared) {
-      if (spec_.is_master()) job::abandon(job).ignore();
+      if (spec_.is_master()) run.abandon();
       return prepared.error();
     }
     const shepherd::Task task{.command = {bin_dir + "/sge_shepherd", "-bg"},
@@ -76,45 +68,45 @@ class Run {
                               .effective_ids = spool_.admin(),
                               .shown_command = spec_.config["script_file"],
                               .hooks = &hooks_};
-    const auto outcome = spec_.is_master() ? shepherd::lead_job(job, task, signals)
-                                           : run_once_resumed(job, task, signals);
+    const auto outcome = spec_.is_master() ? shepherd::lead_job(run, task, signals)
+                                           : run_once_resumed(run, task, signals);
     if (outcome && !outcome->exec_failure) return account(*outcome);
     const Error& error = outcome ? *outcome->exec_failure : outcome.error();
-    const bool is_full = error.code == ENOMEM && job.record().grant.memory;
-    return is_full ? blame(Failed::limit, error.with_remedy("ask for more memory")) : error;
+    const bool is_full = error.code == ENOMEM && run.grant().memory;
+    return is_full ? error.with_remedy("ask for more memory").with_kind(ErrorKind::over_limit)
+                   : error;
   }
 
  private:
   FailCode account(const shepherd::Outcome& outcome) {
-    const job::Job& job = admission_.job;
-    const Settings settings = settings_of(job.host->config());
+    const job::Run& run = admission_.run;
     const auto& report = outcome.ending.report;
-    const Usage usage = report ? report->usage : usage_so_far(job);
-    const std::string overrun = overrun_of(usage, job.record().grant, settings);
-    const report::Reason reason = report::verdict({.exit = outcome.exit,
-                                                   .limit_exceeded = !overrun.empty(),
-                                                   .killed = job.progress().killed});
+    const Usage usage = report ? report->usage : run.report_so_far().usage;
+    const std::string overrun = overrun_of(usage, run.grant(), settings_);
+    const report::Reason reason = run.reason_for(outcome.exit, usage);
     const ShepherdFiles files = spool_.files(hooks_.own_exit());
     FailCode code = fail_code_of(spec_.config, files, reason == report::Reason::oom, overrun);
-    if (!overrun.empty() && spec_.is_master()) tell_owner(spec_.config, owner_, overrun);
+    if (!overrun.empty() && spec_.is_master()) tell_user(spec_.config, user_, overrun);
 
     const auto text = usage_file(spec_.config, files, started_, std::chrono::system_clock::now());
     if (!text) return code;
     Variables changes;
     if (report) {
-      changes = whole_job_usage(values_of(*text), *report, hooks_.tasks_usage(), settings,
+      changes = whole_job_usage(values_of(*text), *report, hooks_.tasks_usage(), settings_,
                                 spec_.config.is_ocs());
     }
     // execd lets a signal overrule any code.
     if (code.failed == Failed::limit) changes["signal"] = "0";
     // On a full disk sge_shepherd's own figures stand.
-    spool_.write_at_end("usage", with_values(*text, changes)).ignore();
+    log::if_failed(spool_.write_at_end("usage", with_values(*text, changes)),
+                   concat("job ", run.id(), ": its figures do not reach qacct"));
     return code;
   }
 
+  Settings settings_;
   const Spool& spool_;
   const TaskSpec& spec_;
-  const proc::Account& owner_;
+  const proc::Account& user_;
   Admission admission_;
   Hooks hooks_;
   Timestamp started_ = std::chrono::system_clock::now();
@@ -124,25 +116,22 @@ Result<FailCode> run(const Spool& spool, const TaskName& name, const shepherd::S
   const auto host = TRY(job::Host::open(TRY(load_execds_config())));
   // Before anything that takes time, since a restart of execd's service would signal us and our
   // helpers. Where it may not move, it serves from where it is.
-  if (const auto root = host->usual_root()) cgroup::move_to_supervisors(*root, getpid()).ignore();
+  log::if_failed(host->move_to_supervisors(), "this process stays in execd's cgroup");
   const std::string bin_dir = TRY(find_bin_dir(settings_of(host->config())));
   const auto environment = spool.read("environment");
   const auto config = environment ? spool.read("config") : environment;
-  if (!config)
-    return config.error().code == EFBIG ? blame(Failed::job, config.error()) : config.error();
+  if (!config) {
+    const Error& error = config.error();
+    return error.code == EFBIG ? error.with_kind(ErrorKind::bad_request) : error;
+  }
   const TaskSpec spec = TRY(TaskSpec::read(name, *config, *environment));
-  const auto owner = proc::find_account(spec.config["job_owner"]);
+  const auto user = proc::find_account(spec.config["job_owner"]);
   // Other users' jobs may well run here.
-  if (!owner) return blame(Failed::job, owner.error());
+  if (!user) return user.error().with_kind(ErrorKind::bad_request);
 
-  const auto code = [&]() -> Result<FailCode> {
-    return Run(spool, spec, *owner, TRY(admit(*host, spool, spec, *owner, bin_dir)))
-        .supervise(bin_dir, signals);
-  }();
-  // A task that comes as its job ends, or is killed while it waits, is nobody's fault.
-  const bool too_late =
-      !code && !spec.is_master() && (code.error().code == ESRCH || code.error().code == EBUSY);
-  return too_late ? blame(Failed::after_start, code.error()) : code;
+  Admission admission = TRY(admit(*host, spool, spec, *user, bin_dir));
+  return Supervision(host->config(), spool, spec, *user, std::move(admission))
+      .supervise(bin_dir, signals);
 }
 
 Result<Failed> serve() {
@@ -155,10 +144,11 @@ Result<Failed> serve() {
   setsid();
   const Spool spool = TRY(Spool::open(directory, TRY(regain_root())));
   const Result<FailCode> result = run(spool, name, signals);
+  log::if_failed(result, concat("job ", name.id, " does not start"));
   const FailCode code =
       result ? *result : FailCode{failed_by(result.error()), "pinfold: " + result.error().text()};
   // If that file stays empty, execd goes by our exit status.
-  spool.write_fail_code(code).ignore();
+  log::if_failed(spool.write_fail_code(code), concat("job ", name.id, ": cannot tell execd"));
   return code.failed;
 }
 
@@ -171,8 +161,10 @@ int main(int argc, char** argv) {
     return gridengine::introduce(argv[1], "pinfold-shepherd", "shepherd_cmd",
                                  "Runs each Grid Engine job under Pinfold.");
   }
+  log::to_syslog();
   const Result<gridengine::Failed> failed = gridengine::serve();
   if (failed) return static_cast<int>(*failed);
+  log::error(failed.error().text());
   write_all(STDERR_FILENO, concat("pinfold: ", failed.error().text(), '\n'), "").ignore();
   return static_cast<int>(gridengine::Failed::host);
 }

@@ -39,14 +39,14 @@ void append(const std::string& path, const std::string& text) {
 
 }  // namespace
 
-void tell_owner(const JobConfig& config, const proc::Account& owner, const std::string& line) {
+void tell_user(const JobConfig& config, const proc::Account& user, const std::string& line) {
   auto alive = make_pipe();
   const pid_t child = alive ? fork() : -1;
   if (child < 0) return;
   if (child == 0) {
     dup2(alive->writer.get(), STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);
-    if (shepherd::become(owner)) append(error_file(config), concat("pinfold: ", line, '\n'));
+    if (shepherd::become(user)) append(error_file(config), concat("pinfold: ", line, '\n'));
     _exit(0);
   }
   alive->writer.close();

@@ -10,6 +10,6 @@ namespace pinfold::gridengine {
 
 // The owner chose the path and can turn it into anything. So a child with only the owner's rights
 // writes, to a regular file that is there already, and has a few seconds for it.
-void tell_owner(const JobConfig& config, const proc::Account& owner, const std::string& line);
+void tell_user(const JobConfig& config, const proc::Account& user, const std::string& line);
 
 }  // namespace pinfold::gridengine

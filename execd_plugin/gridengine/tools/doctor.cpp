@@ -6,13 +6,13 @@
 #include <cstring>
 
 #include "base/directory.h"
-#include "base/helper.h"
 #include "base/text.h"
 #include "device/inventory.h"
 #include "doctor/programs.h"
 #include "execd_plugin/gridengine/dialect.h"
 #include "execd_plugin/gridengine/settings.h"
 #include "execd_plugin/gridengine/tools/qmaster.h"
+#include "helper/programs.h"
 #include "proc/host.h"
 
 namespace pinfold::gridengine {
@@ -84,9 +84,8 @@ class ClusterSettings {
 
 void check_shepherd(const ClusterSettings& settings, Findings& findings) {
   const std::string shepherd = settings["shepherd_cmd"];
-  const std::string remedy =
-      concat("set 'shepherd_cmd ", find_program(kShepherd).value_or(concat("<path>/", kShepherd)),
-             "' with ", settings.editor("shepherd_cmd"));
+  const std::string remedy = concat("set 'shepherd_cmd ", helper::program_path(kShepherd),
+                                    "' with ", settings.editor("shepherd_cmd"));
   if (base_name(shepherd) != kShepherd) {
     findings.fail(concat("shepherd_cmd is ", quote(shepherd.empty() ? "none" : shepherd),
                          ", so jobs run without Pinfold"),

@@ -44,12 +44,12 @@ std::string gpu_entry(const JobId& id, const device::Usage& gpu, size_t most_pid
 }
 
 // Pids give way before any job does.
-std::string gpu_use(const std::vector<job::Listing>& jobs) {
+std::string gpu_use(const std::vector<status::JobDevices>& jobs) {
   for (size_t most_pids = kMostPids;; most_pids /= 2) {
     std::vector<std::string> entries;
-    for (const job::Listing& job : jobs) {
+    for (const status::JobDevices& job : jobs) {
       for (const device::Usage& gpu : job.devices) {
-        entries.push_back(gpu_entry(job.record.id, gpu, most_pids));
+        entries.push_back(gpu_entry(job.id, gpu, most_pids));
       }
     }
     if (most_pids == 0 || join(entries, ";").size() <= kLongestLoadValue)
@@ -75,10 +75,10 @@ void add_free(Variables& values, const placement::Zones& zones, std::string_view
 
 }  // namespace
 
-Variables load_values(const placement::Zones& zones, const std::vector<job::Listing>& jobs) {
+Variables load_values(const placement::Zones& zones, const std::vector<status::JobDevices>& jobs) {
   std::vector<std::string> stuck;
-  for (const job::Listing& job : jobs) {
-    if (job.state == "stuck") stuck.push_back(to_string(job.record.id));
+  for (const status::JobDevices& job : jobs) {
+    if (job.is_stuck) stuck.push_back(to_string(job.id));
   }
   Variables values{{"pinfold_stuck", concat(stuck.size())},
                    {"pinfold_stuck_jobs", cut_to_fit(stuck)},

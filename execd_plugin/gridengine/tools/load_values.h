@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "execd_plugin/gridengine/job_files.h"
-#include "job/listing.h"
 #include "placement/zones.h"
+#include "status/host.h"
 
 namespace pinfold::gridengine {
 
@@ -15,6 +15,6 @@ inline constexpr size_t kLongestLoadValue = 900;
 inline constexpr const char* kNoLoadValue = "none";
 
 [[nodiscard]] Variables load_values(const placement::Zones& zones,
-                                    const std::vector<job::Listing>& jobs);
+                                    const std::vector<status::JobDevices>& jobs);
 
 }  // namespace pinfold::gridengine

@@ -51,7 +51,7 @@ Consumables read_complexes(std::string_view table, const std::vector<std::string
 Result<Consumables> with_requests(Consumables consumables, const std::string& xml) {
   const ptree document = TRY(parse_xml(xml));
   const auto job = document.get_child_optional("detailed_job_info.djob_info.element");
-  if (!job) return blame(Failed::rescheduled, {"the qmaster does not know the job"});
+  if (!job) return make_error(ErrorKind::master_silent, "the qmaster does not know the job");
   if (const auto list = job->get_child_optional("JB_hard_resource_list")) {
     note_requests(*list, consumables);
   }

@@ -6,14 +6,15 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "execd_plugin/gridengine/consumables.h"
 #include "execd_plugin/gridengine/execd.h"
 #include "execd_plugin/gridengine/spool.h"
 #include "execd_plugin/gridengine/tools/load_values.h"
 #include "hook/hook.h"
-#include "job/host_resources.h"
-#include "job/recover.h"
+#include "job/lifecycle.h"
+#include "log/syslog.h"
 #include "proc/host.h"
 
 namespace pinfold::gridengine {
@@ -35,27 +36,17 @@ std::string name_in_cluster() {
   return name.empty() ? proc::host_name() : name;
 }
 
-// A job's figures are for its whole life, and list the processes that have ended too.
-void keep_running_processes(job::Listing& job) {
-  const auto has_left = [&job](const device::ProcessUsage& process) {
-    return cgroup::holder_of(job.record.root, process.pid) != to_string(job.record.id);
-  };
-  for (device::Usage& gpu : job.devices) std::erase_if(gpu.processes, has_left);
-}
-
 Result<Variables> measure() {
   const auto host = TRY(job::Host::open(TRY(load_execds_config())));
   // A job whose pinfold-shepherd was killed holds its grant, and may run, until someone does this.
-  static_cast<void>(job::recover(*host));
-  const job::HostResources resources = TRY(job::host_resources(host->config()));
-  std::vector<job::Listing> jobs = TRY(job::describe_all(*host));
-  for (job::Listing& job : jobs) keep_running_processes(job);
-  return load_values(placement::zones_of(resources.topology, resources.site, resources.bookings),
-                     jobs);
+  job::recover_and_log(*host);
+  const placement::Zones zones = TRY(status::zones_of_host(host->config()));
+  return load_values(zones, TRY(status::devices_of_jobs(*host)));
 }
 
 std::string load_report(const std::string& host) {
   Result<Variables> measured = measure();
+  log::if_failed(measured, "cannot measure the load values");
   const std::string trouble =
       measured ? kNoLoadValue : printable(measured.error().text(), kLongestLoadValue);
   Variables values = std::move(measured).value_or({});
@@ -75,8 +66,9 @@ int main(int argc, char** argv) {
         argv[1], "pinfold-load-sensor", "load_sensor",
         "Tells Grid Engine what this host has free, and what its jobs use.");
   }
+  log::to_syslog();
   // Without root, the first report says what it cannot read.
-  static_cast<void>(gridengine::regain_root());
+  log::if_failed(gridengine::regain_root(), "the sensor has no rights");
   const std::string host = gridengine::name_in_cluster();
   for (char line[64]; std::fgets(line, sizeof line, stdin) != nullptr && trim(line) != "quit";) {
     if (!write_all(STDOUT_FILENO, gridengine::load_report(host), "execd")) return 1;

@@ -12,7 +12,6 @@
 #include "execd_plugin/slurm/helper/master.h"
 #include "execd_plugin/slurm/note.h"
 #include "hook/hook.h"
-#include "job/finish.h"
 
 namespace pinfold::slurm {
 namespace {
@@ -70,35 +69,35 @@ Status note_facts(const Event& event, Note& note) {
   if (const auto& task = facts.array_task) {
     note.labels["array_task"] = concat(task->array, '_', task->index);
   }
+  note.origin->id = facts.shown_id;
+  note.origin->attempt = facts.restarts + 1;
+  if (facts.node_count > 0) note.origin->host_count = facts.node_count;
   note.is_first_node = facts.first_node.empty() || facts.first_node == event.node;
   note.has_script = note.is_first_node && facts.has_script;
   note.threads = TRY(master.node(event.node)).threads;
   return {};
 }
 
-Result<std::optional<job::Job>> find_job(const job::Host& host, uint32_t number) {
-  auto job = open_job(host, number);
-  if (job) return std::move(*job);
-  if (job.error().code == ESRCH) return std::nullopt;
-  return job.error();
+Result<std::optional<job::Run>> find_job(const job::Host& host, const Directory& notes,
+                                         uint32_t number) {
+  auto run = job::Run::open_own(host, key_of(notes, number));
+  if (run.failed_as(ErrorKind::gone)) return std::nullopt;
+  return TRY(std::move(run));
 }
 
-// `facts` are unset where Slurm has not said that this run is over. Fails unless all its processes
-// are dead, since Slurm is about to give their cores to another job.
-Result<job::Ending> end_run(job::Job& job, const std::optional<JobFacts>& facts) {
-  auto lock = job.lock();
-  if (!lock && lock.error().code == ESRCH) return job::Ending{};
-  if (!lock) return lock.error();
-  ledger::Progress& progress = job.progress();
-  // A slurmstepd that lives always tells how its step ended.
-  progress.lost = !facts || (progress.tasks > 0 && !progress.exit);
-  progress.timed_out = facts && facts->timed_out;
-  progress.killed = progress.killed || (facts && facts->cancelled);
-  job::Ending ending = job::finish(job, std::move(*lock));
-  if (ending.gone || cgroup::await_empty(job.tree, {})) return ending;
+job::Cause cause_of(const Result<JobFacts>& facts) {
+  if (facts && facts->timed_out) return job::Cause::time_limit;
+  return facts && facts->cancelled ? job::Cause::cancelled : job::Cause::ended;
+}
+
+// Fails unless all the job's processes are dead, since Slurm is about to give their cores to
+// another.
+Result<job::Ending> end_run(job::Run& run, job::Cause cause) {
+  job::Ending ending = run.finish(cause);
+  if (ending.gone || !run.has_processes()) return ending;
   if (ending.trouble) return *ending.trouble;
-  return Error{concat("job ", job.record().id.job, " has processes that cannot be killed"),
-               "see 'pinfold ps', and resume the node once they are gone", EBUSY};
+  return Error{concat("job ", run.id().job, " has processes that cannot be killed"),
+               "see 'pinfold ps', and resume the node once they are gone"};
 }
 
 // For a run that ended without a last word from its script.
@@ -113,12 +112,12 @@ Status comment_late(const Master& master, const Event& event, const JobFacts& fa
 
 Result<Reply> end_and_tell(const job::Host& host, const Event& event, const Directory& notes) {
   Reply reply;
-  auto job = TRY(find_job(host, event.job));
-  if (!job) return reply;
+  auto run = TRY(find_job(host, notes, event.job));
+  if (!run) return reply;
   const Master master(event.slurm_conf);
   const Result<JobFacts> facts = master.job(event.job);
   if (!facts) reply.log(facts.error());
-  const job::Ending ending = TRY(end_run(*job, facts ? *facts : JobFacts{}));
+  const job::Ending ending = TRY(end_run(*run, cause_of(facts)));
   if (ending.trouble) reply.log(*ending.trouble);
   publish_later(host, event);
   const auto note = load_note(notes, event.job);
@@ -131,20 +130,23 @@ Result<Reply> end_and_tell(const job::Host& host, const Event& event, const Dire
 }  // namespace
 
 Result<Reply> prolog(const job::Host& host, const Event& event) {
-  TRY(take_shelter(host));
-  if (auto earlier = TRY(find_job(host, event.job))) {
-    const job::Ending ending = TRY(end_run(*earlier, std::nullopt));
+  TRY(leave_job_cgroups(host));
+  const Directory notes = TRY(notes_of(host));
+  if (auto earlier = TRY(find_job(host, notes, event.job))) {
+    const job::Ending ending = TRY(end_run(*earlier, job::Cause::lost));
     if (ending.trouble) return *ending.trouble;
   }
   Reply reply;
-  Note note{host.store().boot_id, event.slurm_conf, event.node, event.uid};
+  Note note{host.boot_id(), event.slurm_conf, event.node, event.uid};
+  note.origin = {.scheduler = kScheduler, .id = concat(event.job)};
+  if (!event.cluster.empty()) note.origin->cluster = printable(event.cluster);
   if (const Status noted = note_gpus(host.config(), event, note); !noted) {
     if (!event.best_effort) return noted.error();
     note.lacks_gpus = true;
     reply.log(noted);
   }
   reply.log(note_facts(event, note));
-  TRY(save_note(TRY(notes_of(host)), event.job, note));
+  TRY(save_note(notes, event.job, note));
   return reply;
 }
 

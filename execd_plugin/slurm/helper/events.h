@@ -2,7 +2,7 @@
 //
 //     node-up   slurmd starts         finish the jobs whose epilog never came       node.cpp
 //     prolog    before the steps      check the host, and note the job's GPUs       allocation.cpp
-//     admit     a step has forked     Start, if it is the first; Join               step.cpp
+//     admit     a step has forked     Start, if it is the first; Enter              step.cpp
 //     dismiss   its tasks have ended  Leave; the summary goes to the AdminComment   step.cpp
 //     epilog    after the steps       Finish                                        allocation.cpp
 //
@@ -17,9 +17,8 @@
 #include <vector>
 
 #include "base/result.h"
-#include "cgroup/root.h"
 #include "execd_plugin/slurm/reply.h"
-#include "job/host.h"
+#include "job/lifecycle.h"
 #include "resource/job_id.h"
 
 namespace pinfold::slurm {
@@ -65,8 +64,10 @@ void publish_later(const job::Host& host, const Event& event);
 
 // Prepares the cgroup root, and moves this process to its supervisors. A child of slurmstepd may
 // be born among the job's processes, under their limits and their device fence.
-Status take_shelter(const job::Host& host);
+Status leave_job_cgroups(const job::Host& host);
 
+// Whether the failure of a start means that the next job would fail here too.
+[[nodiscard]] bool drains_node(ErrorKind kind);
 // Does what it can, since Slurm's own word for the cause is "Prolog error".
 void drain_node(const Event& event, const Error& cause);
 

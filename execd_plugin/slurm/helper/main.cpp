@@ -2,17 +2,18 @@
 // crash, a library or a wait of ours stays out of slurmstepd.
 #include <grp.h>
 #include <sys/stat.h>
-#include <syslog.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "execd_plugin/slurm/dialect.h"
 #include "execd_plugin/slurm/helper/events.h"
+#include "helper/caller.h"
+#include "log/syslog.h"
 #include "options/dispatch.h"
-#include "terminal/output.h"
 
 namespace pinfold::slurm {
 namespace {
@@ -52,35 +53,39 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("status", "N", "the step's wait status", event.wait_status, number_of<int>);
 }
 
-enum class OnError { tell, drain, log };
+Result<Reply> parse_and_handle(cli::Arguments arguments, Event& event,
+                               Result<Reply> (*handle)(const job::Host&, const Event&)) {
+  cli::Parser parser({"pinfold-slurm EVENT [OPTION]...",
+                      "spank_pinfold.so runs this, and adds its options from plugstack.conf."});
+  declare_options(parser, event);
+  auto invocation = parser.parse(arguments);
+  if (invocation.failed_as(ErrorKind::bad_request)) {
+    return invocation.error().with_remedy("fix the Pinfold line in plugstack.conf");
+  }
+  return handle(*TRY(job::Host::open(TRY(std::move(invocation)).config)), event);
+}
+
+enum class OnError : bool { tell, drain };
 
 template <Result<Reply> (*kHandle)(const job::Host&, const Event&), OnError kOnError>
 Result<int> handle(cli::Arguments arguments) {
-  cli::Parser parser({"pinfold-slurm EVENT [OPTION]...",
-                      "spank_pinfold.so runs this, and adds its options from plugstack.conf."});
+  const helper::Caller caller;
   Event event;
-  declare_options(parser, event);
-  const Result<Reply> reply = [&]() -> Result<Reply> {
-    auto invocation = parser.parse(arguments);
-    if (!invocation && invocation.error().remedy.ends_with("--help'")) {
-      return invocation.error().with_remedy("mend Pinfold's line in plugstack.conf");
-    }
-    return kHandle(*TRY(job::Host::open(TRY(std::move(invocation)).config)), event);
-  }();
+  const Result<Reply> reply = parse_and_handle(arguments, event, kHandle);
   if (reply) {
-    TRY(print(encode(*reply)));
+    TRY(caller.answer(to_fields(*reply)));
     return 0;
   }
+  log::error(reply.error().during(arguments.front()).text());
   if (kOnError == OnError::drain) drain_node(event, reply.error());
-  if (kOnError == OnError::log) syslog(LOG_DAEMON | LOG_ERR, "%s", reply.error().text().c_str());
-  return reply.error();
+  return caller.answer(reply.error()).error();
 }
 
 constexpr cli::Command kEvents[] = {
     {"node-up", handle<node_up, OnError::tell>}, {"prolog", handle<prolog, OnError::drain>},
     {"admit", handle<admit, OnError::tell>},     {"dismiss", handle<dismiss, OnError::tell>},
-    {"epilog", handle<epilog, OnError::drain>},  {"sweep", handle<sweep, OnError::log>},
-    {"publish", handle<publish, OnError::log>},
+    {"epilog", handle<epilog, OnError::drain>},  {"sweep", handle<sweep, OnError::tell>},
+    {"publish", handle<publish, OnError::tell>},
 };
 
 }  // namespace
@@ -95,5 +100,6 @@ int main(int argc, char** argv) {
   // slurmstepd has taken on the umask and the groups of the job's user.
   umask(022);
   setgroups(0, nullptr);
+  pinfold::log::to_syslog();
   return pinfold::cli::dispatch(pinfold::slurm::kEvents, argc, argv);
 }

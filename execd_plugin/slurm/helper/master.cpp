@@ -22,12 +22,17 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 Error refusal(std::string_view action) {
   const int code = errno;
-  return Error{.cause = concat("cannot ", action, ": ", slurm_strerror(code)),
-               .code = code == ESLURM_INVALID_JOB_ID ? ESRCH : EIO};
+  return make_error(code == ESLURM_INVALID_JOB_ID ? ErrorKind::gone : ErrorKind::master_silent,
+                    concat("cannot ", action, ": ", slurm_strerror(code)));
 }
 
 std::string string_of(const char* text) {
   return text == nullptr ? "" : text;
+}
+
+std::string shown_id(const slurm_job_info_t& job) {
+  if (job.array_task_id != NO_VAL) return concat(job.array_job_id, '_', job.array_task_id);
+  return job.het_job_id != 0 ? concat(job.het_job_id, '+', job.het_job_offset) : concat(job.job_id);
 }
 
 auto list_of(void* member) {
@@ -55,7 +60,7 @@ Result<JobFacts> Master::job(uint32_t id) const {
   // The id of an array, or of a heterogeneous job, brings all its members.
   const std::span jobs(answer->job_array, answer->record_count);
   const auto job = std::ranges::find(jobs, id, &slurm_job_info_t::job_id);
-  if (job == jobs.end()) return Error{"slurmctld does not know the job", "", ESRCH};
+  if (job == jobs.end()) return make_error(ErrorKind::gone, "slurmctld does not know the job");
   const uint32_t state = job->job_state & JOB_STATE_BASE;
   return JobFacts{
       .name = string_of(job->name),
@@ -63,6 +68,9 @@ Result<JobFacts> Master::job(uint32_t id) const {
       .array_task = job->array_task_id == NO_VAL
                         ? std::nullopt
                         : std::optional(ArrayTask{job->array_job_id, job->array_task_id}),
+      .shown_id = shown_id(*job),
+      .restarts = job->restart_cnt,
+      .node_count = job->num_nodes,
       .first_node = string_of(job->batch_host),
       .has_script = job->batch_flag != 0,
       .closed = state > JOB_SUSPENDED,

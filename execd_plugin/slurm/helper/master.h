@@ -20,6 +20,9 @@ struct JobFacts {
   std::string name;
   std::string account;
   std::optional<ArrayTask> array_task;
+  std::string shown_id;  // as squeue shows it: 12, 12_3 or 12+1
+  unsigned restarts = 0;
+  unsigned node_count = 0;
   std::string first_node;  // which runs the script, if there is one
   bool has_script = false;
   bool closed = false;      // its record can no longer be changed
@@ -43,7 +46,7 @@ class Master {
   Master& operator=(const Master&) = delete;
   ~Master();
 
-  // ESRCH if slurmctld answers that it knows no such job.
+  // The error is `gone` if slurmctld answers that it knows no such job.
   Result<JobFacts> job(uint32_t id) const;
   Result<NodeFacts> node(std::string name) const;
 

@@ -5,27 +5,24 @@
 
 #include <cerrno>
 
-#include "base/helper.h"
+#include "base/log.h"
 #include "base/text.h"
-#include "cgroup/tree.h"
 #include "execd_plugin/slurm/comment.h"
 #include "execd_plugin/slurm/helper/events.h"
 #include "execd_plugin/slurm/helper/master.h"
 #include "execd_plugin/slurm/note.h"
-#include "job/host_resources.h"
-#include "job/recover.h"
+#include "helper/process.h"
 #include "proc/host.h"
+#include "status/host.h"
 
 namespace pinfold::slurm {
 namespace {
 
-// Its parent exits at once, so init reaps it.
 Status run_later(const char* name, const job::Host& host, const Event& event) {
   std::vector<std::string> command{name, "--slurm-conf=" + event.slurm_conf, "--node=" + event.node,
                                    "--config=" + host.config().file};
   if (event.no_extra) command.emplace_back("--no-extra");
-  TRY(spawn_helper(helper_command(std::move(command))));
-  return {};
+  return helper::start_and_forget(helper_command(std::move(command)));
 }
 
 // slurmd tells its plugins the node's name only in a prolog or an epilog.
@@ -37,9 +34,9 @@ std::string node_name(const Event& event) {
 
 bool is_over(const Master& master, const job::Host& host, const Directory& notes, uint32_t job) {
   const auto note = load_note(notes, job);
-  if (note && note->boot_id != host.store().boot_id) return true;
+  if (note && note->boot_id != host.boot_id()) return true;
   const auto facts = master.job(job);
-  return facts ? facts->closed && !facts->completing : facts.error().code == ESRCH;
+  return facts ? facts->closed && !facts->completing : facts.failed_as(ErrorKind::gone);
 }
 
 // Publishers take turns, so that the last word is the newest. Unset if one is already waiting for
@@ -55,9 +52,7 @@ Result<std::optional<Fd>> await_turn(const Directory& notes) {
 Status publish_zones(const Master& master, const job::Host& host, const Event& event) {
   const std::optional<Fd> turn = TRY(await_turn(TRY(notes_of(host))));
   if (!turn) return {};
-  const job::HostResources seen = TRY(job::host_resources(host.config()));
-  placement::Zones zones = placement::zones_of(seen.topology, seen.site, seen.bookings);
-  zones.host = proc::host_name();
+  const placement::Zones zones = TRY(status::zones_of_host(host.config()));
   const std::string before = TRY(master.node(node_name(event))).extra;
   const std::string after = TRY(put_beside(before, compact(zones)));
   return after == before ? Status() : master.set_extra(node_name(event), after);
@@ -77,9 +72,8 @@ Result<Reply> sweep(const job::Host& host, const Event& event) {
     const auto job = parse_integer<uint32_t>(name);
     if (job && is_over(master, host, notes, *job)) TRY(notes.remove_file(name));
   }
-  const job::Recovery recovery = TRY(job::recover(host));
+  job::recover_and_log(host);
   if (!event.no_extra) TRY(publish_zones(master, host, event));
-  if (!recovery.troubles.empty()) return recovery.troubles.front();
   return Reply{};
 }
 
@@ -89,23 +83,38 @@ Result<Reply> publish(const job::Host& host, const Event& event) {
 }
 
 void publish_later(const job::Host& host, const Event& event) {
-  if (!event.no_extra) run_later("publish", host, event).ignore();
+  if (event.no_extra) return;
+  log::if_failed(run_later("publish", host, event), "the node's Extra is not brought up to date");
 }
 
-Status take_shelter(const job::Host& host) {
-  cgroup::Root root =
-      TRY(cgroup::locate_root(host.config().cgroup_root, cgroup::Delegation::forbidden));
-  // Such a root would be another for each step.
-  if (root.origin == cgroup::Root::Origin::caller) {
-    return Error{"no cgroup is prepared for jobs", "run pinfold-setup-cgroups as root", ENOENT};
+Status leave_job_cgroups(const job::Host& host) {
+  TRY(host.prepare_shared_root());
+  return host.move_to_supervisors();
+}
+
+bool drains_node(ErrorKind kind) {
+  switch (kind) {
+    // These are about one job. Slurm removes a job's cgroup when the job is cancelled.
+    case ErrorKind::gone:
+    case ErrorKind::suspended:
+    case ErrorKind::over_limit:
+    case ErrorKind::master_silent:
+      return false;
+    // Slurm has checked the request against its own view of the node, which is therefore wrong.
+    case ErrorKind::bad_request:
+    case ErrorKind::no_room:
+    case ErrorKind::too_large:
+    case ErrorKind::duplicate:
+    case ErrorKind::unenforceable:
+    case ErrorKind::host_fault:
+      break;
   }
-  root = TRY(cgroup::prepare_root(std::move(root)));
-  TRY(TRY(cgroup::Tree::open(root, ".")).ensure_child(cgroup::kSupervisors));
-  return cgroup::move_to_supervisors(root, getpid());
+  return true;
 }
 
 void drain_node(const Event& event, const Error& cause) {
-  Master(event.slurm_conf).drain(node_name(event), "pinfold: " + cause.text()).ignore();
+  log::if_failed(Master(event.slurm_conf).drain(node_name(event), "pinfold: " + cause.text()),
+                 "the node stays open");
 }
 
 }  // namespace pinfold::slurm

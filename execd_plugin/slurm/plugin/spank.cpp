@@ -16,10 +16,10 @@
 #include <exception>
 
 #include "base/directory.h"
-#include "base/helper.h"
 #include "base/text.h"
 #include "execd_plugin/slurm/reply.h"
-#include "job/task_setup.h"
+#include "helper/process.h"
+#include "proc/oom_score.h"
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -48,25 +48,25 @@ struct Step {
   size_t ended = 0;
   std::optional<int> status;  // of the first task that failed
   std::string leaf;
-  std::vector<Fd> procs_files;  // into the leaf; fixed before `doors_open` is set
-  std::atomic<bool> doors_open = false;
+  std::vector<Fd> procs_files;  // into the leaf; fixed before `forks_follow` is set
+  std::atomic<bool> forks_follow = false;
 } step;
 
 // slurmstepd also forks the user's --task-epilog, which would run outside the job, and with
 // slurmstepd's immunity from the OOM killer.
 void follow_tasks() {
-  if (!step.doors_open) return;
-  if (!job::set_oom_score("0")) _exit(1);
-  for (const Fd& door : step.procs_files) {
-    if (write(door.get(), "0", 1) != 1) _exit(1);
+  if (!step.forks_follow) return;
+  if (!proc::set_oom_score("0")) _exit(1);
+  for (const Fd& file : step.procs_files) {
+    if (write(file.get(), "0", 1) != 1) _exit(1);
   }
 }
 
-void open_doors(const std::vector<std::string>& paths) {
+void open_procs_files(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     step.procs_files.emplace_back(open(path.c_str(), O_WRONLY | O_CLOEXEC));
   }
-  step.doors_open = !paths.empty() && pthread_atfork(nullptr, nullptr, follow_tasks) == 0;
+  step.forks_follow = !paths.empty() && pthread_atfork(nullptr, nullptr, follow_tasks) == 0;
 }
 
 template <typename T>
@@ -96,18 +96,18 @@ struct Call {
     return concat("--job=", item<uint32_t>(spank, S_JOB_ID));
   }
 
-  // Returns the reply's text, after passing on what it has to say.
-  [[nodiscard]] std::optional<std::string> ask(Words command) const {
+  // Returns the reply, after passing on what it has to say.
+  [[nodiscard]] std::optional<Reply> ask(Words command) const {
     for (const std::string_view option : options) command.push_back(concat("--", option));
-    const auto answer = run_helper(helper_command(std::move(command)), kPatience);
+    const auto answer = helper::call(helper_command(std::move(command)), kPatience);
     if (!answer) {
       slurm_error("pinfold: %s", answer.error().text().c_str());
       return std::nullopt;
     }
-    const Reply reply = decode_reply(*answer);
+    Reply reply = from_fields(*answer);
     for (const std::string& line : reply.for_user) slurm_spank_log("pinfold: %s", line.c_str());
     for (const std::string& line : reply.for_admin) slurm_info("pinfold: %s", line.c_str());
-    return *answer;
+    return reply;
   }
 
   // The same outside a step, where our environment is one that slurmd has built.
@@ -117,11 +117,12 @@ struct Call {
       command.push_back(concat("--slurmd=", parent_path(program.data()), "/slurmd"));
     }
     command.push_back("--slurm-conf=" + text_of(getenv("SLURM_CONF")));
+    command.push_back("--cluster=" + text_of(getenv("SLURM_CLUSTER_NAME")));
     command.push_back("--node=" + text_of(getenv("SLURMD_NODENAME")));
     return ask(std::move(command)).has_value();
   }
 
-  [[nodiscard]] std::optional<std::string> ask_for_step(Words command) const {
+  [[nodiscard]] std::optional<Reply> ask_for_step(Words command) const {
     command.insert(command.end(), {job(), concat("--step=", item<uint32_t>(spank, S_JOB_STEPID))});
     return ask(std::move(command));
   }
@@ -155,10 +156,11 @@ bool on_admit(const Call& call) {
        concat("--mem=", item<uint64_t>(spank, S_JOB_ALLOC_MEM)), "--tasks=" + join(step.tasks, ","),
        "--command=" + (step.tasks.empty() ? "" : command_line(spank))});
   if (!answer) return false;
-  const Reply reply = decode_reply(*answer);
-  step.leaf = reply.leaf;
-  open_doors(reply.procs_files);
-  if (step.admission != nullptr) answer->copy(step.admission->data(), step.admission->size() - 1);
+  step.leaf = answer->leaf;
+  open_procs_files(answer->procs_files);
+  if (step.admission != nullptr) {
+    helper::encode(to_fields(*answer)).copy(step.admission->data(), step.admission->size() - 1);
+  }
   return true;
 }
 
@@ -168,7 +170,7 @@ bool enter(const Call& call) {
     slurm_error("pinfold: the task does not start, since its limits are not in force");
     return false;
   }
-  const Reply reply = decode_reply(step.admission->data());
+  const Reply reply = from_fields(helper::decode(step.admission->data()));
   for (const auto& [name, value] : reply.environment) {
     spank_setenv(call.spank, name.c_str(), value.c_str(), 1);
   }
@@ -183,7 +185,7 @@ bool enter(const Call& call) {
 
 bool on_dismiss(const Call& call) {
   if (step.leaf.empty()) return true;
-  step.doors_open = false;
+  step.forks_follow = false;
   Words command{"dismiss", "--leaf=" + std::exchange(step.leaf, {})};
   if (step.status) command.push_back(concat("--status=", *step.status));
   // Without cgroups, a signal for the step goes to every descendant of slurmstepd, and srun sends
@@ -198,8 +200,7 @@ bool note_exit(const Call& call) {
 }
 
 bool on_epilog(const Call& call) {
-  return call.ask_for_node(
-      {"epilog", call.job(), "--cluster=" + text_of(getenv("SLURM_CLUSTER_NAME"))});
+  return call.ask_for_node({"epilog", call.job()});
 }
 
 enum class Failure : bool { is_logged, counts };

@@ -1,14 +1,16 @@
-// deliver, and the process behind delivery::kick().
+// deliver, and the process behind delivery::start_deliverer().
 #include <unistd.h>
 
 #include <csignal>
 #include <fstream>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "cgroup/root.h"
 #include "cli/commands.h"
 #include "delivery/deliverer.h"
 #include "delivery/send/sender.h"
+#include "helper/caller.h"
 #include "terminal/output.h"
 
 namespace pinfold::cli {
@@ -53,24 +55,38 @@ Result<int> deliver_command(Arguments arguments) {
   if (!refused) say(refused.error().text());
   if (!waiting) say(waiting.error().text());
   const delivery::Backlog left = TRY(delivery::count_backlog(config.spool_dir));
-  TRY(delivery::kick(config));
+  TRY(delivery::start_deliverer(config));
   TRY(print(concat(counted(sender.delivered(), "report"), " delivered, ", left.waiting,
                    " waiting, ", left.refused, " refused\n")));
   return waiting && left.refused == 0 ? 0 : 1;
 }
 
 Result<int> deliverer_command(Arguments arguments) {
+  const helper::Caller caller;
   Parser parser({"deliverer", "Delivers reports until none waits. Pinfold runs this itself."});
   // A helper's environment is bare, so it cannot work out a user's default directories.
   std::string spool_dir;
+  bool background = false;
   parser.option("spool-dir", "DIR", "the spool_dir to deliver from", spool_dir);
-  Config config = TRY(parser.parse(arguments)).config;
+  parser.flag("background", "go on in a process that nobody waits for", background);
+  auto invocation = parser.parse(arguments);
+  if (!invocation) return caller.answer(invocation.error()).error();
+  Config config = std::move(invocation->config);
   if (!spool_dir.empty()) config.spool_dir = spool_dir;
-  // Where it may not move, it serves from where it is.
-  if (const auto root = cgroup::locate_root(config.cgroup_root, cgroup::Delegation::forbidden)) {
-    cgroup::move_to_supervisors(*root, getpid()).ignore();
+  if (background) {
+    TRY(helper::Caller::fork_away());
+    // The reports need their deliverer even if the caller has died meanwhile.
+    caller.answer(helper::Reply{}).ignore();
+    caller.hang_up();
   }
-  TRY(delivery::serve(std::move(config)));
+
+  if (const auto root = cgroup::locate_root(config.cgroup_root, cgroup::Delegation::forbidden)) {
+    log::if_failed(cgroup::move_to_supervisors(*root, getpid()),
+                   "the deliverer stays in its own cgroup");
+  }
+  const Status served = delivery::serve(std::move(config));
+  log::if_failed(served, "the deliverer stops");
+  TRY(served);
   return 0;
 }
 

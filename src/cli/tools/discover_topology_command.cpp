@@ -1,5 +1,5 @@
 #include "cli/commands.h"
-#include "terminal/output.h"
+#include "helper/caller.h"
 #include "topology/compact.h"
 #include "topology/hwloc/discover.h"
 
@@ -7,7 +7,10 @@ namespace pinfold::cli {
 
 // The helper behind topology::of_host(). It has no options and needs no configuration.
 Result<int> discover_topology_command(Arguments /*arguments*/) {
-  TRY(print(topology::to_compact(TRY(topology::discover())) + '\n'));
+  const helper::Caller caller;
+  const auto found = topology::discover();
+  if (!found) return caller.answer(found.error()).error();
+  TRY(caller.answer(helper::Reply{{helper::kValue, topology::to_compact(*found)}}));
   return 0;
 }
 

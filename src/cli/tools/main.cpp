@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "cli/tools/adapters.h"
+#include "log/syslog.h"
 
 namespace pinfold::cli {
 namespace {
@@ -25,6 +26,7 @@ constexpr Command kCommands[] = {
 
 int main(int argc, char** argv) {
   using namespace pinfold::cli;
+  pinfold::log::to_syslog();
   std::vector<Command> commands(std::begin(kCommands), std::end(kCommands));
   std::ranges::copy(adapter_commands(), std::back_inserter(commands));
   return dispatch(commands, argc, argv);

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "base/log.h"
+#include "base/text.h"
 #include "delivery/deliverer.h"
 #include "delivery/send/target.h"
 
@@ -29,7 +31,9 @@ void rest(const Outbox& outbox, Duration pause) {
 
 // An admin who mends the settings need not look for the deliverer.
 void reload(Config& config) {
-  if (const auto fresh = load_config(config.file)) config.delivery = fresh->delivery;
+  const auto fresh = load_config(config.file);
+  log::if_failed(fresh, "the deliverer keeps its old settings");
+  if (fresh) config.delivery = fresh->delivery;
 }
 
 }  // namespace
@@ -56,6 +60,7 @@ Status Sender::send_oldest(const Settings& settings, std::span<const std::string
     sent = send_one(settings, outbox_.waiting, names.front());
   }
   failures_ = 0;
+  log::if_failed(sent, concat("the report ", names.front(), " is set aside as refused"));
   return sent ? sent : outbox_.waiting.move(names.front(), outbox_.refused);
 }
 
@@ -107,7 +112,8 @@ Status serve(Config config) {
         rest(outbox, sender.pause(config.delivery));
       } else if (outbox.refused_are_due()) {
         TRY(outbox.postpone_refused());
-        sender.send_refused(config.delivery, Fresh::go_first).ignore();
+        log::if_failed(sender.send_refused(config.delivery, Fresh::go_first),
+                       "a report is still refused");
       }
     } while (has_work());
   }

@@ -1,0 +1,158 @@
+#include "helper/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <mutex>
+
+#include "base/text.h"
+#include "helper/programs.h"
+
+namespace pinfold::helper {
+namespace {
+
+using namespace std::chrono_literals;
+
+// While the result lives, fork() in other threads waits. A daemon's child that does not exec would
+// keep the helper's end of the socket open, and we would not see the helper die.
+std::unique_lock<std::mutex> hold_back_forks() {
+  static std::mutex gate;
+  [[maybe_unused]] static const int registered =
+      pthread_atfork([] { gate.lock(); }, [] { gate.unlock(); }, [] { gate.unlock(); });
+  return std::unique_lock(gate);
+}
+
+// /dev/null stands in for a descriptor that is not given.
+Result<pid_t> spawn(const Command& command, const Fd& errors, const Fd& socket) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  // They are copied first, since a caller with closed standard streams may have them at 0, 1 or 2.
+  Fd copies[kSocketFd + 1];
+  const int sources[kSocketFd + 1] = {-1, -1, errors.get(), socket.get()};
+  for (int target = 0; target <= kSocketFd; ++target) {
+    if (sources[target] < 0) {
+      posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
+    } else {
+      copies[target] = Fd(fcntl(sources[target], F_DUPFD_CLOEXEC, kSocketFd + 1));
+      posix_spawn_file_actions_adddup2(&actions, copies[target].get(), target);
+    }
+  }
+  const bool copied = (!errors || copies[STDERR_FILENO]) && (!socket || copies[kSocketFd]);
+  posix_spawn_file_actions_addclosefrom_np(&actions, kSocketFd + 1);
+  posix_spawn_file_actions_addchdir_np(&actions, "/");
+
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const std::string program = program_path(command.front());
+  const std::vector<std::string> environment{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
+  pid_t pid = 0;
+  const int code = copied ? posix_spawn(&pid, program.c_str(), &actions, &attributes,
+                                        c_strings(command).data(), c_strings(environment).data())
+                          : EMFILE;
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code == 0) return pid;
+  return os_error(code, "run", program).with_remedy(code == ENOENT ? "install Pinfold again" : "");
+}
+
+Result<Reply> read_reply(Process& process, Duration deadline) {
+  for (Reply reply;;) {
+    Field field = TRY(process.read(deadline));
+    if (field.name == kDone) return reply;
+    reply.push_back(std::move(field));
+  }
+}
+
+}  // namespace
+
+Result<Process> Process::start(const Command& command) {
+  return start(command, Fd());
+}
+
+Result<Process> Process::start(const Command& command, const Fd& errors) {
+  std::string name = command.size() > 1 ? concat(command[0], ' ', command[1]) : command[0];
+  const auto no_forks = hold_back_forks();
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    return os_error("make a socket for", name);
+  }
+  Fd ours(ends[0]);
+  const Fd theirs(ends[1]);
+  const pid_t pid = TRY(spawn(command, errors, theirs));
+  return Process(std::move(name), pid, std::move(ours));
+}
+
+Process::~Process() {
+  // Only a child that nobody has reaped is sure to own its pid still.
+  if (!socket_ || waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  kill(-pid_, SIGKILL);
+  const Duration deadline = uptime() + 50ms;
+  if (!await(socket_.get(), POLLRDHUP, deadline)) return;
+  while (waitpid(pid_, nullptr, WNOHANG) == 0 && uptime() < deadline) usleep(200);
+}
+
+Result<Field> Process::read(Duration deadline) {
+  size_t end = unread_.find('\n');
+  while (end == std::string::npos) {
+    if (!await(socket_.get(), POLLIN, deadline) || unread_.size() > kMaxFileSize) {
+      return os_error(ETIMEDOUT, "get an answer from", name_);
+    }
+    char buffer[16384];
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(socket_.get(), buffer, sizeof buffer));
+    if (count <= 0) return Error{.cause = name_ + " ended without an answer", .code = EPIPE};
+    unread_.append(buffer, count);
+    end = unread_.find('\n', unread_.size() - count);
+  }
+  Field field = decode_line(std::string_view(unread_).substr(0, end));
+  unread_.erase(0, end + 1);
+  if (field.name != kError) return field;
+  has_failed_ = true;
+  return to_error(field);
+}
+
+std::optional<int> Process::reap() {
+  socket_.close();
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0)) != pid_) return std::nullopt;
+  return status;
+}
+
+Result<Reply> call(const Command& command, Duration timeout) {
+  // For the words of a helper that cannot reply, such as the loader's about a missing library.
+  const Fd errors(memfd_create("errors", MFD_CLOEXEC));
+  if (!errors) return os_error("run", command.front());
+  Process process = TRY(Process::start(command, errors));
+  Result<Reply> reply = read_reply(process, uptime() + timeout);
+  const bool has_answered = reply || process.has_failed_;
+  if (!has_answered && reply.error().code == ETIMEDOUT) return reply;
+
+  const std::optional<int> status = process.reap();
+  if (has_answered) return reply;
+  std::string cause = reply.error().cause;
+  if (status && WIFSIGNALED(*status)) cause += concat(", by signal ", WTERMSIG(*status));
+  const std::string words(trim(reread(errors.get(), "its errors").value_or("")));
+  return Error{words.empty() ? cause : concat(cause, ": ", printable(words, 1024))};
+}
+
+Status start_and_forget(const Command& command) {
+  TRY(spawn(command, Fd(), Fd()));
+  return {};
+}
+
+}  // namespace pinfold::helper

@@ -1,0 +1,187 @@
+// A job in cgroups that Pinfold makes, limits and removes.
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/text.h"
+#include "cgroup/cpuset.h"
+#include "cgroup/freezer.h"
+#include "cgroup/kill.h"
+#include "cgroup/leaf.h"
+#include "cgroup/limits.h"
+#include "cgroup/walk.h"
+#include "device/access.h"
+#include "job/enclosure/enclosure.h"
+#include "ledger/repair.h"
+#include "proc/affinity.h"
+
+namespace pinfold::job {
+namespace {
+
+Status check_takes_tasks(const Job& job, const Entry& entry) {
+  const JobId& id = job.record().id;
+  if (entry.scheduler_leaf) {
+    return make_error(ErrorKind::bad_request,
+                      concat("the scheduler has begun to make cgroups during job ", id),
+                      "submit it again");
+  }
+  if (job.progress().timed_out) {
+    return Error{concat("job ", id, " has reached its time limit"), "start it again with more",
+                 ETIME, ErrorKind::over_limit};
+  }
+  if (!cgroup::is_frozen(job.tree)) return {};
+  return make_error(ErrorKind::suspended, concat("job ", id, " is suspended"),
+                    concat("run 'pinfold resume --job ", id, "' first"));
+}
+
+Status bind_task(Job& job, TaskLeaf& task, const std::optional<CpuSet>& cpus) {
+  const Grant& grant = job.record().grant;
+  if (job.tree.with("cpuset") == nullptr && (cpus || !grant.floats)) {
+    task.setup.affinity = cpus.value_or(grant.cpus);
+  }
+  if (!cpus) return {};
+  const auto now = grant.floats ? cgroup::binding_of(job.tree) : std::nullopt;
+  const CpuSet& own = now ? now->cpus : grant.cpus;
+  if (!own.contains(*cpus)) {
+    return make_error(ErrorKind::bad_request,
+                      concat("job ", job.record().id, " does not have CPUs ", *cpus - own),
+                      concat("choose from its own, which are ", own));
+  }
+  if (*cpus == own && !grant.floats) return {};
+  TRY(cgroup::bind_leaf(job.tree, task.leaf, *cpus));
+  job.progress().bindings[task.name] = *cpus;
+  return {};
+}
+
+Status move_in(const Job& job, const TaskLeaf& task, pid_t pid) {
+  Status moved = cgroup::attach(job.tree, task.leaf, pid);
+  const auto& affinity = task.setup.affinity;
+  if (moved && affinity && !proc::AffinityMask(affinity).apply(pid == getpid() ? 0 : pid)) {
+    moved = os_error("set the task's CPUs");
+  }
+  // Its user may have killed it already.
+  return pid == getpid() ? moved : cgroup::unless_vanished(moved);
+}
+
+Result<report::Rogues> kill_leftovers(Job& job, const cgroup::Tree& leaf) {
+  cgroup::wait_for_new_processes(leaf);
+  auto [found, stuck] = TRY(cgroup::kill_all(leaf, job.host->config().kill_timeout));
+  job.progress().rogues.add(found);
+  return report::Rogues{found.count, std::move(found.processes), stuck.count,
+                        std::move(stuck.processes)};
+}
+
+// A leaf that cannot be emptied stays, under the job's limits.
+Status quarantine_and_remove(Job& job, const TaskLeaf& task) {
+  const bool empty = cgroup::await_empty(task.leaf, {});
+  if (!empty) job.progress().left_processes = true;
+  const cgroup::Quarantine quarantine{job.host->config().freeze_quarantine};
+  const auto drained = empty ? true : cgroup::drain(job.tree, task.leaf, quarantine);
+  if (!drained || !*drained) {
+    TRY(job.save());
+    return drained ? Status() : drained.error();
+  }
+  save_oom_kills(job, task.leaf);
+  job.progress().bindings.erase(task.name);
+  TRY(job.save());
+  return task.leaf.remove(uptime() + std::chrono::seconds(1));
+}
+
+class OwnCgroups final : public Enclosure {
+ public:
+  [[nodiscard]] bool is_ours() const override { return true; }
+
+  [[nodiscard]] CgroupPlace place_of(const ledger::Record& record) const override {
+    return {record.root, to_string(record.id)};
+  }
+
+  Result<Variables> build(Job& job, const std::vector<Device>& devices,
+                          bool best_effort) const override {
+    const Grant& grant = job.record().grant;
+    const auto [root, name] = place_of(job.record());
+    job.tree = TRY(cgroup::Tree::make(root, name));
+    ledger::keep_copy(job.host->store(), job.journal, job.tree);
+    bool fenced = true;
+    for (const auto& [limit, reason, asked] :
+         TRY(cgroup::enforce(job.tree, grant, device::denied_files(devices, grant.devices)))) {
+      if (asked && !best_effort) {
+        return make_error(ErrorKind::unenforceable,
+                          concat("cannot enforce the limit on ", limit, ": ", reason.cause),
+                          concat(reason.remedy, reason.remedy.empty() ? "" : ", or ",
+                                 "run without it by giving --best-effort"));
+      }
+      job.progress().unenforced.push_back(limit);
+      if (limit == "devices") fenced = false;
+    }
+    return device::environment(devices, grant.devices, fenced);
+  }
+
+  Status undo(Job& job, Duration deadline) const override { return job.tree.remove(deadline); }
+
+  Status admit(Job& job, const Entry& entry, TaskLeaf& task) const override {
+    TRY(check_takes_tasks(job, entry));
+    task.leaf_name = task.name;
+    auto leaf = job.tree.ensure_child(task.leaf_name);
+    if (!leaf) {
+      // Some hierarchies may have it.
+      task.leaf = job.tree.open_child(task.leaf_name).value_or({});
+      return leaf.error();
+    }
+    task.leaf = std::move(*leaf);
+    return bind_task(job, task, entry.cpus);
+  }
+
+  Status place(Job& job, const Entry& entry, TaskLeaf& task) const override {
+    // Only a supervisor that stays until the task's end can listen.
+    if (job.record().grant.memory && entry.supervisor == getpid()) {
+      task.oom_watch = cgroup::OomWatch(job.tree);
+    }
+    if (entry.spawn) {
+      cgroup::Entrance entrance = TRY(cgroup::Entrance::open(job.tree, task.leaf));
+      return entry.spawn(task.setup, entrance);
+    }
+    task.setup.procs_files = cgroup::procs_files(job.tree, task.leaf);
+    for (const pid_t pid : entry.processes) TRY(move_in(job, task, pid));
+    return {};
+  }
+
+  Status open_leaf(const Job& job, TaskLeaf& task) const override {
+    task.name = task.leaf_name;
+    task.leaf = TRY(job.tree.open_child(task.leaf_name));
+    return {};
+  }
+
+  // A repeat finds the leaf gone, or completes what the first call left.
+  Result<report::Rogues> release(Job& job, const TaskLeaf& task, Leftovers leftovers,
+                                 bool /*is_repeat*/) const override {
+    auto rogues = leftovers == Leftovers::kill ? kill_leftovers(job, task.leaf) : report::Rogues{};
+    TRY(quarantine_and_remove(job, task));
+    return rogues;
+  }
+
+  Status send_signal(Job& job, int signal) const override {
+    if (signal != SIGKILL) return cgroup::signal_all(job.tree, signal);
+    const cgroup::ProcessList stuck =
+        TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout)).stuck;
+    if (stuck.count == 0) return {};
+    return Error{concat("job ", job.record().id, " has ", stuck.count, " stuck, such as process ",
+                        stuck.processes.front().pid),
+                 "they die once the kernel lets go of them", EBUSY};
+  }
+
+  // They stay outside, or are killed with the job.
+  void await_supervisors(const Job& /*job*/) const override {}
+
+  [[nodiscard]] uint64_t total_oom_kills(uint64_t counted, uint64_t saved) const override {
+    return counted + saved;
+  }
+};
+
+}  // namespace
+
+const Enclosure& own_cgroups() {
+  static constexpr OwnCgroups kEnclosure;
+  return kEnclosure;
+}
+
+}  // namespace pinfold::job

@@ -1,0 +1,146 @@
+// A job in cgroups that its scheduler has made. Pinfold sets no limit there, and moves no process
+// in or out. At Finish it empties and removes them. The scheduler's supervisors may live inside:
+// they are no rogues, and get no signal.
+#include <algorithm>
+#include <cerrno>
+
+#include "base/text.h"
+#include "cgroup/counters.h"
+#include "cgroup/foreign.h"
+#include "cgroup/kill.h"
+#include "cgroup/limits.h"
+#include "cgroup/members.h"
+#include "cgroup/waiting.h"
+#include "cgroup/walk.h"
+#include "device/access.h"
+#include "job/enclosure/enclosure.h"
+#include "proc/timed_read.h"
+
+namespace pinfold::job {
+namespace {
+
+std::vector<pid_t> live_supervisors(const Job& job) {
+  std::vector<pid_t> pids;
+  for (const proc::Identity& supervisor : job.progress().supervisors) {
+    if (job.of_this_boot() && proc::may_be_alive(supervisor)) pids.push_back(supervisor.pid);
+  }
+  return pids;
+}
+
+// The scheduler may set limits on the leaf too, and removes it with its counters.
+void save_leaf_counters(Job& job, const cgroup::Tree& leaf) {
+  const Usage counted = cgroup::read_counters(leaf);
+  if (counted.oom_kills > 0U && counted.limit_exceeded == true) {
+    job.progress().usage.limit_exceeded = true;
+  }
+  save_oom_kills(job, leaf);
+}
+
+class SchedulerCgroups final : public Enclosure {
+ public:
+  [[nodiscard]] bool is_ours() const override { return false; }
+
+  [[nodiscard]] CgroupPlace place_of(const ledger::Record& record) const override {
+    return {record.observed->parent, record.observed->name};
+  }
+
+  Result<Variables> build(Job& job, const std::vector<Device>& devices,
+                          bool /*best_effort*/) const override {
+    const auto [parent, name] = place_of(job.record());
+    job.tree = TRY(cgroup::Tree::open(parent, name));
+    const Status pinned = cgroup::pin(job.tree);
+    // The scheduler removes it when the job is cancelled.
+    if (!job.tree.exists() || (!pinned && cgroup::vanished(pinned.error()))) {
+      return make_error(ErrorKind::gone, concat("its cgroup ", name, " is gone"));
+    }
+    TRY(pinned);
+
+    const Grant& grant = job.record().grant;
+    const Grant in_force = cgroup::read_grant(job.tree);
+    if (!grant.floats && (in_force.cpus.empty() || !grant.cpus.contains(in_force.cpus))) {
+      job.progress().unenforced.emplace_back("cpus");
+    }
+    if (grant.memory && !in_force.memory) job.progress().unenforced.emplace_back("memory");
+    return device::environment(devices, grant.devices, true);
+  }
+
+  Status undo(Job& job, Duration /*deadline*/) const override { return cgroup::unpin(job.tree); }
+
+  Status admit(Job& job, const Entry& entry, TaskLeaf& task) const override {
+    if (!entry.scheduler_leaf) return check_is_ours(job);
+    const proc::Identity supervisor = TRY(proc::identify(entry.supervisor));
+    std::erase_if(job.progress().supervisors, [&](const proc::Identity& known) {
+      return known == supervisor || !proc::may_be_alive(known);
+    });
+    job.progress().supervisors.push_back(supervisor);
+    task.leaf_name = *entry.scheduler_leaf;
+    // The scheduler tells a task its devices.
+    std::erase_if(task.setup.environment,
+                  [](const auto& variable) { return !variable.first.starts_with("PINFOLD_"); });
+    return {};
+  }
+
+  Status place(Job& /*job*/, const Entry& /*entry*/, TaskLeaf& /*task*/) const override {
+    return {};
+  }
+
+  Status open_leaf(const Job& job, TaskLeaf& task) const override {
+    task.leaf = TRY(job.tree.open_child(task.leaf_name));
+    // On cgroup v2 the processes may be one level further down, apart from their supervisor.
+    cgroup::Tree inner = TRY(task.leaf.open_child("user"));
+    if (inner.exists()) task.leaf = std::move(inner);
+    return {};
+  }
+
+  // The scheduler is about to kill the leftovers, so they are only named.
+  Result<report::Rogues> release(Job& job, const TaskLeaf& task, Leftovers /*leftovers*/,
+                                 bool is_repeat) const override {
+    Result<cgroup::ProcessList> found = cgroup::ProcessList{};
+    if (!is_repeat) {
+      cgroup::wait_for_new_processes(task.leaf);
+      found = cgroup::list_processes(task.leaf, live_supervisors(job));
+      if (found) job.progress().rogues.add(*found);
+      save_leaf_counters(job, task.leaf);
+    }
+    TRY(job.save());
+    cgroup::ProcessList rogues = TRY(std::move(found));
+    return report::Rogues{rogues.count, std::move(rogues.processes)};
+  }
+
+  // The supervisors must live to tell their scheduler, and they clear away what this round misses.
+  Status send_signal(Job& job, int signal) const override {
+    return cgroup::signal_members(job.tree.tracker(), signal, live_supervisors(job));
+  }
+
+  void await_supervisors(const Job& job) const override {
+    const auto have_left = [&] {
+      const std::vector<pid_t> alive = live_supervisors(job);
+      return alive.empty() || std::ranges::none_of(job.tree.groups(), [&](const auto& group) {
+               const std::vector<pid_t> inside = cgroup::processes(group.directory).value_or({});
+               return std::ranges::find_first_of(inside, alive) != inside.end();
+             });
+    };
+    const Duration deadline = uptime() + job.host->config().kill_timeout;
+    static_cast<void>(cgroup::back_off_until(have_left, deadline));
+  }
+
+  // A leaf whose kills were saved is counted by the kernel too, until the scheduler removes it.
+  [[nodiscard]] uint64_t total_oom_kills(uint64_t counted, uint64_t saved) const override {
+    return std::max(counted, saved);
+  }
+};
+
+}  // namespace
+
+const Enclosure& scheduler_cgroups() {
+  static constexpr SchedulerCgroups kEnclosure;
+  return kEnclosure;
+}
+
+Status check_is_ours(const Job& job) {
+  if (enclosure_of(job.record()).is_ours()) return {};
+  return Error{concat("job ", job.record().id, " is in its scheduler's cgroups"),
+               "use the scheduler's own command", EPERM, ErrorKind::bad_request};
+}
+
+}  // namespace pinfold::job

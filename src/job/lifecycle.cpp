@@ -1,0 +1,214 @@
+// The steps are in the other files of this folder.
+#include "job/lifecycle.h"
+
+#include <fcntl.h>
+#include <algorithm>
+
+#include "base/file_lock.h"
+#include "base/text.h"
+#include "cgroup/freezer.h"
+#include "job/compose.h"
+#include "job/control.h"
+#include "job/enclosure/enclosure.h"
+#include "job/finish.h"
+#include "job/grow.h"
+#include "job/listing.h"
+#include "job/start.h"
+#include "job/task.h"
+
+namespace pinfold::job {
+namespace {
+
+// "slurm/42". The directories above may be spelt in several ways.
+std::string last_two_names(const std::string& path) {
+  return concat(base_name(parent_path(path)), '/', base_name(path));
+}
+
+bool matches(const ledger::Record& record, const JobKey& key) {
+  if (record.origin) return record.origin->scheduler == key.scheduler;
+  // A record without a user was made up for a lost one, and has no owner either.
+  return !record.user || last_two_names(record.owner.path) == last_two_names(key.owner_path);
+}
+
+}  // namespace
+
+Task::Task(std::unique_ptr<TaskLeaf> leaf) : leaf_(std::move(leaf)) {}
+Task::Task(Task&&) noexcept = default;
+Task& Task::operator=(Task&&) noexcept = default;
+Task::~Task() = default;
+
+const TaskSetup& Task::setup() const {
+  return leaf_->setup;
+}
+
+const std::string& Task::leaf_name() const {
+  return leaf_->leaf_name;
+}
+
+Run::Run(Job job) : job_(std::make_unique<Job>(std::move(job))) {}
+Run::Run(Run&&) noexcept = default;
+Run& Run::operator=(Run&&) noexcept = default;
+Run::~Run() = default;
+
+Result<Run> Run::start(const Host& host, const Launch& launch) {
+  // It is allocated first, so that no started job is lost for want of memory.
+  Run run{Job()};
+  *run.job_ = TRY(job::start(host, launch));
+  return run;
+}
+
+Result<Run> Run::open(const Host& host, const JobId& id, const std::string& run_id) {
+  return Run(TRY(Job::open(host, id, run_id)));
+}
+
+Result<Run> Run::open_own(const Host& host, const JobKey& key) {
+  Run run = TRY(open(host, key.id));
+  if (matches(run.job_->record(), key)) return run;
+  return make_error(ErrorKind::gone, concat("job ", key.id, " was not started by ", key.scheduler));
+}
+
+Result<Run> Run::open_or_start(const Host& host, const JobKey& key,
+                               const std::function<Result<Launch>()>& plan) {
+  Fd file(::open(key.owner_path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  if (!file) {
+    const Error error = os_error("open", key.owner_path);
+    return error.code == ENOENT ? error.with_kind(ErrorKind::gone) : error;
+  }
+  const FileLock turn = TRY(FileLock::take(std::move(file), key.owner_path));
+  auto run = open_own(host, key);
+  if (!run.failed_as(ErrorKind::gone)) return run;
+  return start(host, TRY(plan()));
+}
+
+Result<Task> Run::enter(const Entry& entry) {
+  Task task(std::make_unique<TaskLeaf>());
+  TRY(job::enter(*job_, entry, *task.leaf_));
+  return task;
+}
+
+Result<Task> Run::find_task(pid_t supervisor, const std::string& leaf_name) const {
+  auto leaf = std::make_unique<TaskLeaf>(TaskLeaf{std::to_string(supervisor), leaf_name});
+  TRY(enclosure_of(job_->record()).open_leaf(*job_, *leaf));
+  return Task(std::move(leaf));
+}
+
+Result<report::Rogues> Run::leave(Task& task, const std::optional<Exit>& exit,
+                                  Leftovers leftovers) {
+  return job::leave(*job_, *task.leaf_, exit, leftovers);
+}
+
+Ending Run::finish(Cause cause) {
+  return job::finish(*job_, cause);
+}
+
+Ending Run::finish_after(Task& task, const Exit& exit) {
+  auto lock = job_->lock();
+  if (!lock) return ending_without_lock(lock.error());
+  note_end(*job_, *lock, *task.leaf_, exit);
+  return job::finish(*job_, std::move(*lock), Cause::none);
+}
+
+void Run::abandon() {
+  job_->log_failure(job::abandon(*job_), "cannot undo its start");
+}
+
+report::Report Run::report_so_far() const {
+  return compose_report(*job_, {});
+}
+
+report::Reason Run::reason_for(const Exit& exit, const Usage& usage) const {
+  return report::verdict(
+             {.exit = exit, .limit_exceeded = usage.limit_exceeded == true, .killed = was_killed()})
+      .reason;
+}
+
+std::string Run::status_json() const {
+  return encode(describe(*job_));
+}
+
+Status Run::note_unenforced(const std::string& limit) {
+  const Lock lock = TRY(job_->lock_running());
+  std::vector<std::string>& unenforced = job_->progress().unenforced;
+  if (std::ranges::count(unenforced, limit) > 0) return {};
+  unenforced.push_back(limit);
+  return job_->save();
+}
+
+Status Run::note_kill() {
+  if (was_killed()) return {};
+  const Lock lock = TRY(job_->lock_running());
+  job_->progress().killed = true;
+  return job_->save();
+}
+
+Status Run::suspend() {
+  return job::suspend(*job_);
+}
+
+Status Run::resume() {
+  return job::resume(*job_);
+}
+
+Status Run::send_signal(int signal) {
+  return job::send_signal(*job_, signal);
+}
+
+Status Run::adopt(pid_t pid) {
+  return job::adopt(*job_, pid);
+}
+
+Status Run::add_cpus(const CpuSet& cpus) {
+  return grow(*job_, cpus);
+}
+
+TaskTotals Run::tasks() {
+  const auto lock = job_->lock_running();
+  const ledger::Progress& progress = job_->progress();
+  return {lock ? progress.tasks.size() : 0, progress.usage.user_time, progress.usage.system_time};
+}
+
+bool Run::is_suspended() const {
+  return cgroup::is_frozen(job_->tree);
+}
+
+bool Run::has_processes() const {
+  return !cgroup::await_empty(job_->tree, {});
+}
+
+const JobId& Run::id() const {
+  return job_->record().id;
+}
+
+const std::string& Run::run_id() const {
+  return job_->record().run_id;
+}
+
+const Grant& Run::grant() const {
+  return job_->record().grant;
+}
+
+const Owner& Run::owner() const {
+  return job_->record().owner;
+}
+
+std::optional<std::string> Run::user() const {
+  return job_->record().become_user ? job_->record().user : std::nullopt;
+}
+
+bool Run::has_own_cgroups() const {
+  return enclosure_of(job_->record()).is_ours();
+}
+
+bool Run::was_killed() const {
+  return job_->progress().killed;
+}
+
+bool Run::has_timed_out() const {
+  return job_->progress().timed_out;
+}
+
+std::map<std::string, std::string> Run::task_environment() const {
+  return job::task_environment(*job_);
+}
+
+}  // namespace pinfold::job
