@@ -25,7 +25,7 @@ class Placement : public testing::Test {
   std::string devices(const Request& request) { return join(start(request).devices, " "); }
   std::string refused(const Request& request, ErrorKind kind) {
     const Result<Grant> grant = place(machine, site, bookings, request);
-    EXPECT_EQ(grant ? 0 : grant.error().kind, kind) << grant.error().text();
+    EXPECT_TRUE(grant.failed_as(kind)) << grant.error().text();
     return grant.error().cause;
   }
   std::string reach(JobClass job_class, const std::string& pool = "") {
