@@ -86,6 +86,7 @@ std::string encode(const Report& report) {
   json["devices"] = report.devices;
   json["unenforced"] = report.unenforced;
   json["degraded"] = report.degraded;
+  json["origin"] = report.origin;
   return dump(json);
 }
 
@@ -116,6 +117,7 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "devices", report.devices);
   read_member(json, "unenforced", report.unenforced);
   read_member(json, "degraded", report.degraded);
+  read_member(json, "origin", report.origin);
 }
 
 Result<Report> decode(std::string_view line) {

@@ -15,6 +15,7 @@
 #include "resource/exit.h"
 #include "resource/grant.h"
 #include "resource/job_id.h"
+#include "resource/origin.h"
 #include "resource/usage.h"
 
 namespace pinfold::report {
@@ -53,6 +54,7 @@ struct Report {
   std::vector<device::Usage> devices;
   std::vector<std::string> unenforced;
   bool degraded = false;
+  std::optional<Origin> origin;  // unknown for a job that an earlier release started
 };
 
 // One line, without its end.

@@ -48,6 +48,19 @@ TEST(Report, SaysNullForWhatIsNotKnown) {
   EXPECT_THAT(line, HasSubstr(R"("oom_kills":null)"));
 }
 
+TEST(Report, OriginIsOptionalAndMayGainMembers) {
+  Report report{.id = {42}, .run_id = "6f"};
+  const std::string line = encode(report);
+  const std::string start = line.substr(0, line.find(R"(,"origin":null})"));
+  ASSERT_NE(start, line);
+  EXPECT_EQ(decode(line).take().origin, std::nullopt);
+  EXPECT_EQ(decode(start + "}").take().origin, std::nullopt);
+  EXPECT_EQ(decode(start + R"(,"origin":{"scheduler":"x","id":"42","new":[]}})").take().origin,
+            (Origin{.scheduler = "x", .id = "42"}));
+  report.origin = {"slurm", "alpha", "40_2", 3, 4};
+  EXPECT_EQ(decode(encode(report)).take().origin, report.origin);
+}
+
 TEST(Report, SummaryNamesAFewRoguesAndCountsTheRest) {
   Report report{.id = {42}};
   report.rogues = {100, std::vector<proc::Process>(32, {911, {911}, "sleep 999"})};
