@@ -5,6 +5,7 @@ import io
 import json
 import os
 import pty
+import re
 
 import pytest
 
@@ -35,13 +36,13 @@ def test_a_page_sets_use_against_the_grant(show):
     report = made_up(memory__peak_by_node={"0": 3 * GIB, "1": GIB}, **ROGUE, **on_gpu(50),
                      pressure__io__some_seconds=360)
     page = " ".join(show("--job 42", report, made_up(43)).split())
-    for part in ("Job 42.1 exited with status 0 after 1 h",
+    for text in ("Job 42.1 exited with status 0 after 1 h",
                  "CPU [###############.....] 75% 3.0 of 4 CPUs busy (0-3)",
                  "Memory [###############.....] 75% held 6 GiB of 8 GiB; 7 GiB with page cache",
                  "75% of its memory on its node 0 (3 GiB on 0, 1 GiB on 1)",
                  "GPU [##########..........] 50% GPU-5bfd, held 2 GiB",
                  "10% for I/O", "killed 1 rogue: 911 (sleep 999)"):
-        assert part in page
+        assert text in page
     assert page.count("GPU-5bfd") == 1
 
 
@@ -99,6 +100,55 @@ def test_a_run_found_lost_late_is_not_joined_to_the_next(show):
     lost = made_up(exit={"code": None, "signal": None, "reason": "lost"}, **at("09:00", "15:00"))
     page = show("--job 42", lost, made_up(host="node2", **at("10:00", "11:00")))
     assert "run 1 of 2, lost" in page and "run 2 of 2, exited" in page
+
+
+EARLY, LATE, LATER = at("09:00", "10:00"), at("11:00", "12:00"), at("11:30", "12:30")
+
+
+def part(host, times=EARLY, scheduler="slurm", user="ada", **origin):
+    """One host's report of job 42. Without a scheduler, it is that of an earlier release."""
+    known = {"scheduler": scheduler, "cluster": None, "id": "42", "attempt": None,
+             "host_count": None} | origin
+    return made_up(host=host, user=user, **times, **({"origin": known} if scheduler else {}))
+
+
+# Each page is given by its hosts, and by its place among its job's runs if there are several.
+ORIGINS = {
+    "one pid on two hosts": ([part(h, scheduler="local", host_count=1) for h in "ab"], "a, b"),
+    "one pid twice on a host": ([part("a", t, "local") for t in (EARLY, LATE)], "a, a"),
+    "a local job beside an old report": ([part("a", EARLY, None), part("b", EARLY, "local")],
+                                         "a, b"),
+    "two schedulers": ([part("a"), part("b", scheduler="gridengine")], "a, b"),
+    "two ids": ([part("a"), part("b", id="40_2")], "a, b"),
+    "two clusters, interleaved": ([part(h, cluster=c) for h, c in zip("abcd", "xyxy")], "ac, bd"),
+    "a null cluster": ([part("a", cluster="x"), part("b"), part("c", cluster="y")], "ab, c"),
+    "all hosts are there": ([part("a"), part("b", host_count=2), part("c")], "ab 1/2, c 2/2"),
+    "one host was given": ([part("a"), part("b", host_count=1)], "a 1/2, b 2/2"),
+    "steps one after another": ([part("b", attempt=1), part("a", LATE, attempt=1)], "ba"),
+    "attempts that overlap": ([part(h, attempt=n) for h, n in zip("abcd", (1, 2, 1, 2))],
+                              "ac 1/2, bd 2/2"),
+    "a reused id": ([part("a", attempt=1), part("b", LATE, attempt=1), part("a", LATER, attempt=1)],
+                    "a, ba"),
+    "unknown attempts": ([part("a", attempt=1), part("b"), part("c", LATE), part("d", LATER)],
+                         "ab 1/2, cd 2/2"),
+    "an upgrade under the job": ([part("a", EARLY, None), part("b", attempt=1, host_count=2)],
+                                 "ab"),
+    "an upgrade between runs": ([part("a", EARLY, None), part("b", LATE, attempt=2)],
+                                "a 1/2, b 2/2"),
+    "old reports of two users": ([part(h, EARLY, None, u) for h, u in zip("abc", "xyx")], "ac, b"),
+    "null and unknown members": ([made_up(host="a", origin=None), part("b", new={"x": 1})], "ab"),
+}
+
+
+@pytest.mark.parametrize("case", ORIGINS)
+def test_reports_are_joined_by_their_origin(show, case):
+    reports, expected = ORIGINS[case]
+    found = []
+    for page in show("--job 42", *reversed(reports)).split("\nJob"):
+        hosts = "".join(re.findall(r"^  (\w) +run ", page, re.MULTILINE))
+        place = re.search(r", run (\d) of (\d),", page)
+        found.append(f"{hosts} {place[1]}/{place[2]}" if place else hosts)
+    assert ", ".join(found) == expected
 
 
 def test_a_large_array_job_is_a_table(show):

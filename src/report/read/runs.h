@@ -1,4 +1,6 @@
 // Joins the reports that the hosts of a parallel job wrote, and keeps a requeued job's runs apart.
+// Each host makes its own run id, so a run is recognised by its origin and by time.
+// docs/accounting.md gives the rules.
 #pragma once
 
 #include <vector>
@@ -10,9 +12,16 @@ namespace pinfold::accounting {
 // One report for each host, the first to start first. Never empty.
 using Run = std::vector<report::Report>;
 
-// Each host makes its own run id, so a run is known by time: the reports of one job and user, from
-// different hosts, that overlap. In the order of job, task and start.
+// In the order of job, task and start.
 [[nodiscard]] std::vector<Run> join_runs(std::vector<report::Report> reports);
+
+// A run is the `number`th of the `count` runs of its job.
+struct RunNumber {
+  size_t number = 0;
+  size_t count = 0;
+};
+// One for each of the runs that join_runs() gave. Different jobs with one id are counted apart.
+[[nodiscard]] std::vector<RunNumber> number_runs(const std::vector<Run>& runs);
 
 // The report that tells best why the run ended: a cause before its effects on other hosts.
 [[nodiscard]] const report::Report& decisive(const Run& run);

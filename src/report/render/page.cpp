@@ -188,13 +188,12 @@ class Page {
 
 std::string report_pages(const std::vector<Run>& runs, const Palette& palette) {
   std::vector<std::string> pages;
-  for (auto run = runs.begin(); run != runs.end(); ++run) {
-    const JobId& id = run->front().id;
-    const auto same_job = [&id](const Run& other) { return other.front().id == id; };
-    std::string title = concat("Job ", id);
-    if (const auto count = std::ranges::count_if(runs, same_job); count > 1)
-      title += concat(", run ", std::count_if(runs.begin(), run + 1, same_job), " of ", count, ',');
-    pages.push_back(Page(*run, palette).text(title));
+  const std::vector<accounting::RunNumber> numbers = accounting::number_runs(runs);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const auto [number, count] = numbers[i];
+    std::string title = concat("Job ", runs[i].front().id);
+    if (count > 1) title += concat(", run ", number, " of ", count, ',');
+    pages.push_back(Page(runs[i], palette).text(title));
   }
   return join(pages, "\n");
 }

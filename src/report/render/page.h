@@ -1,4 +1,4 @@
-// One job as its owner wants to read it: why it ended, its use against its grant, and advice.
+// One job as its user wants to read it: why it ended, its use against its grant, and advice.
 #pragma once
 
 #include <string>
