@@ -54,7 +54,8 @@ void add_reading(DeviceAccount& device, const Reading& reading, const Members& m
     const auto [entry, is_new] = device.processes.try_emplace({seen.pid, identity->start_time});
     device.process_count += is_new ? 1 : 0;
     Process& process = entry->second;
-    process.identity = *identity;
+    // A helper that follows a crashed one knows nothing of the earlier looks.
+    process.identity = keep_known(*identity, process.identity);
     process.present = true;
     Load own;
     own.add(seen);

@@ -6,22 +6,18 @@
 #include "proc/process.h"
 
 namespace pinfold::device {
-namespace {
 
-// Unset for a process that has exited. Its command is asked for until it has given one.
-std::optional<Identity> look_up(pid_t pid, const std::optional<Identity>& before) {
+std::optional<Identity> read_identity(pid_t pid, const std::optional<Identity>& known) {
   const auto start_time = proc::start_time(pid);
   if (!start_time) return std::nullopt;
-  if (before && before->start_time == *start_time && !before->command.starts_with('[')) {
-    return Identity{pid, *start_time, before->ns_pids, before->command, container_of(pid)};
+  if (known && known->start_time == *start_time && known->has_command_line()) {
+    return Identity{pid, *start_time, known->ns_pids, known->command, container_of(pid)};
   }
   auto process = proc::describe(pid);
   if (!process) return std::nullopt;
   return Identity{pid, *start_time, std::move(process->ns_pids), std::move(process->command),
                   container_of(pid)};
 }
-
-}  // namespace
 
 Members Identifier::identify(const std::vector<Reading>& readings, const std::vector<pid_t>& pids) {
   Members members;
@@ -31,16 +27,20 @@ Members Identifier::identify(const std::vector<Reading>& readings, const std::ve
     }
   }
   Duration deadline = uptime();
-  if (!look_.valid() && !members.empty()) {
-    look_ = in_background([members]() mutable {
-      for (auto& [pid, identity] : members) identity = look_up(pid, identity);
+  if (!pending_.valid() && !members.empty()) {
+    pending_ = in_background([members, read = read_]() mutable {
+      for (auto& [pid, identity] : members) identity = read(pid, identity);
       return std::move(members);
     });
     deadline += std::chrono::seconds(1);
   }
-  if (look_.valid() && ready_by(look_, deadline)) {
-    Members found = look_.get();
-    for (auto& [pid, identity] : members) identity = std::move(found[pid]);
+  if (pending_.valid() && ready_by(pending_, deadline)) {
+    Members found = pending_.get();
+    for (auto& [pid, identity] : members) {
+      if (std::optional<Identity>& latest = found[pid]) {
+        identity = keep_known(std::move(*latest), identity.value_or(Identity{}));
+      }
+    }
   }
   return known_ = std::move(members);
 }

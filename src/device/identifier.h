@@ -5,7 +5,10 @@
 // process counts for its job even while nobody knows who it is. Only pinfold-devices has one.
 #pragma once
 
+#include <functional>
 #include <future>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "device/identity.h"
@@ -13,15 +16,25 @@
 
 namespace pinfold::device {
 
+// Unset for a process that has exited. The command line is read until the process has shown one.
+[[nodiscard]] std::optional<Identity> read_identity(pid_t pid,
+                                                    const std::optional<Identity>& known);
+
 class Identifier {
  public:
+  using ReadIdentity = std::function<decltype(read_identity)>;
+
+  Identifier() = default;
+  explicit Identifier(ReadIdentity read) : read_(std::move(read)) {}
+
   // `pids` are all of the job's, in ascending order.
   [[nodiscard]] Members identify(const std::vector<Reading>& readings,
                                  const std::vector<pid_t>& pids);
 
  private:
+  ReadIdentity read_ = read_identity;
   Members known_;  // the last answer
-  std::future<Members> look_;
+  std::future<Members> pending_;
 };
 
 }  // namespace pinfold::device

@@ -6,6 +6,23 @@
 
 namespace pinfold::device {
 
+bool Identity::has_command_line() const {
+  return !command.empty() && !command.starts_with('[');
+}
+
+Identity keep_known(Identity latest, const Identity& earlier) {
+  if (latest.pid != earlier.pid || latest.start_time != earlier.start_time) return latest;
+  const auto known_pids = [](const Identity& identity) {
+    return std::ranges::count_if(identity.ns_pids, [](pid_t pid) { return pid > 0; });
+  };
+  if (known_pids(latest) < known_pids(earlier)) latest.ns_pids = earlier.ns_pids;
+  if (latest.command.empty() || (!latest.has_command_line() && earlier.has_command_line())) {
+    latest.command = earlier.command;
+  }
+  if (!latest.container_id) latest.container_id = earlier.container_id;
+  return latest;
+}
+
 std::optional<std::string> container_of(pid_t pid) {
   for (const proc::Membership& membership : proc::memberships(pid).value_or({})) {
     if (auto id = container_id(membership.path)) return id;

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,7 +18,15 @@ struct Identity {
   std::vector<pid_t> ns_pids;
   std::string command;
   std::optional<std::string> container_id;
+
+  // False where `command` is only the process's name, in brackets.
+  [[nodiscard]] bool has_command_line() const;
+  friend bool operator==(const Identity&, const Identity&) = default;
 };
+
+// `latest`, with each fact that it lacks taken from an `earlier` look at the same process. While a
+// process exits, /proc shows no command line, "/" for its v1 cgroups, and 0 for its inner pids.
+[[nodiscard]] Identity keep_known(Identity latest, const Identity& earlier);
 
 // Those of a job's processes that are on a device, by host pid, and who each is if that is known.
 using Members = std::unordered_map<pid_t, std::optional<Identity>>;

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "cgroup/members.h"
+#include "cgroup/walk.h"
 #include "device/identity.h"
 #include "proc/process.h"
 
@@ -13,18 +14,45 @@ namespace {
 constexpr const char* kFile = "pids.json";
 constexpr size_t kProcessesPerSample = 500;
 
-// Leaves out a process that has exited.
-void look_up(pid_t pid, PidMap& map) {
+std::optional<PidEntry> read_pid_entry(pid_t pid) {
   auto status = proc::status(pid);
-  if (status) map[pid] = {std::move(status->ns_pids), device::container_of(pid)};
+  if (!status) return std::nullopt;
+  return PidEntry{std::move(status->ns_pids), device::container_of(pid)};
+}
+
+PidEntry keep_known(const PidEntry& latest, const PidEntry& earlier) {
+  const auto as_identity = [](const PidEntry& entry) {
+    return device::Identity{.ns_pids = entry.ns_pids, .container_id = entry.container_id};
+  };
+  device::Identity merged = device::keep_known(as_identity(latest), as_identity(earlier));
+  return {std::move(merged.ns_pids), std::move(merged.container_id)};
 }
 
 }  // namespace
 
-Result<PidMap> read_pid_map(const Job& job) {
+bool PidTracker::update(const std::vector<pid_t>& pids, const ReadEntry& read) {
   PidMap map;
-  for (const pid_t pid : TRY(cgroup::processes(job.tree))) look_up(pid, map);
-  return map;
+  std::vector<pid_t> new_pids;
+  for (const pid_t pid : pids) {
+    const auto known = map_.find(pid);
+    if (known == map_.end()) {
+      new_pids.push_back(pid);
+      if (auto entry = read(pid)) map.emplace_hint(map.end(), pid, std::move(*entry));
+    } else if (!std::ranges::binary_search(new_pids_, pid)) {
+      map.insert(map.end(), *known);
+    } else if (const auto entry = read(pid)) {
+      map.emplace_hint(map.end(), pid, keep_known(*entry, known->second));
+    }
+  }
+  new_pids_ = std::move(new_pids);
+  map_.swap(map);
+  return map_ != map;
+}
+
+Result<PidMap> read_pid_map(const Job& job) {
+  PidTracker tracker;
+  tracker.update(TRY(cgroup::processes(job.tree)), read_pid_entry);
+  return tracker.map();
 }
 
 std::string encode(const ledger::Record& record, const PidMap& map) {
@@ -42,35 +70,27 @@ std::string pid_map_path(const Job& job) {
   return concat(job.host->store().live_path(job.record().id), '/', kFile);
 }
 
-void PidMapFile::attend(Job& job, bool has_run) {
+Status PidMapFile::update(Job& job, bool has_run) {
   stale_ = stale_ || has_run;
   if (samples_to_skip_ > 0) {
     --samples_to_skip_;
-  } else if (stale_) {
-    stale_ = !refresh(job);
-    samples_to_skip_ = map_.size() / kProcessesPerSample;
+    return {};
   }
+  if (!stale_) return {};
+  Status refreshed = refresh(job);
+  stale_ = !refreshed;
+  samples_to_skip_ = tracker_.map().size() / kProcessesPerSample;
+  return refreshed;
 }
 
 Status PidMapFile::refresh(Job& job) {
-  PidMap map;
-  std::vector<pid_t> newcomers;
-  for (const pid_t pid : TRY(cgroup::processes(job.tree))) {
-    const auto known = map_.find(pid);
-    if (known == map_.end()) newcomers.push_back(pid);
-    if (known == map_.end() || std::ranges::binary_search(newcomers_, pid)) {
-      look_up(pid, map);
-    } else {
-      map.insert(map.end(), *known);
-    }
-  }
-  newcomers_ = std::move(newcomers);
-  if (saved_ && map == map_) return {};
-  map_ = std::move(map);
-  saved_ = false;
+  const auto pids = cgroup::processes(job.tree);
+  if (!pids) return cgroup::unless_vanished(pids.error());
+  if (tracker_.update(*pids, read_pid_entry)) saved_ = false;
+  if (saved_) return {};
   const Lock lock = TRY(job.lock_running());
   const Directory live = TRY(job.host->store().live(job.record().id));
-  TRY(live.replace(kFile, encode(job.record(), map_), 0644));
+  TRY(live.replace(kFile, encode(job.record(), tracker_.map()), 0644));
   saved_ = true;
   return {};
 }

@@ -4,6 +4,7 @@
 
 #include <sys/types.h>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -29,22 +30,36 @@ Result<PidMap> read_pid_map(const Job& job);
 
 [[nodiscard]] std::string pid_map_path(const Job& job);
 
-// Keeps that file. A process is looked up at its first two refreshes, the second for a container
-// runtime that moves it after its birth; a job whose processes stay costs one listing and no write.
-// This work is not charged to the job, so the larger the map, the more samples pass it by.
+// Keeps a map up to date. A process is read at its first two updates only: the second is for a
+// container runtime that moves it after its start.
+class PidTracker {
+ public:
+  // Gives nothing for a process that has exited.
+  using ReadEntry = std::function<std::optional<PidEntry>(pid_t)>;
+
+  // `pids` are the job's, in ascending order. Returns whether the map has changed.
+  bool update(const std::vector<pid_t>& pids, const ReadEntry& read);
+  [[nodiscard]] const PidMap& map() const { return map_; }
+
+ private:
+  PidMap map_;
+  std::vector<pid_t> new_pids_;  // of the last update, in ascending order
+};
+
+// Keeps the file at pid_map_path(). A job whose processes stay costs one listing and no write.
+// This work is not charged to the job, so the larger the map, the more samples skip it.
 class PidMapFile {
  public:
   // Called at each sample, with whether the job has used any CPU time since the last.
-  void attend(Job& job, bool has_run);
-  [[nodiscard]] bool holds(pid_t pid) const { return map_.contains(pid); }
+  Status update(Job& job, bool has_run);
+  [[nodiscard]] bool holds(pid_t pid) const { return tracker_.map().contains(pid); }
 
  private:
   Status refresh(Job& job);
 
   bool stale_ = false;
   size_t samples_to_skip_ = 0;
-  PidMap map_;
-  std::vector<pid_t> newcomers_;  // in ascending order
+  PidTracker tracker_;
   bool saved_ = false;
 };
 

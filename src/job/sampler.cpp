@@ -15,7 +15,7 @@ void Sampler::sample() {
   if (!activity_) activity_ = cgroup::ChangeProbe::of_activity(job_.tree);
   const bool has_run = activity_->changed();
   if (has_run) sample_gauges();
-  pids_.attend(job_, has_run);
+  pids_.update(job_, has_run).ignore();
   devices_.attend(has_run, pids_);
   if (!job_.record().grant.floats) check_cpus();
   // A job's devices can be at work while its CPUs rest.
