@@ -157,9 +157,9 @@ Usage read_counters(const Tree& job) {
 Gauges read_gauges(const Tree& job) {
   Gauges now;
   if (const Group* pids = job.with("pids")) {
-    now.peak_processes = number(*pids, "pids.current");
+    now.threads = number(*pids, "pids.current");
   } else if (job.exists()) {
-    if (const auto listed = threads(job.tracker())) now.peak_processes = listed->size();
+    if (const auto listed = threads(job.tracker())) now.threads = listed->size();
   }
   const Group* memory = job.with("memory");
   if (memory == nullptr) return now;
@@ -167,12 +167,11 @@ Gauges read_gauges(const Tree& job) {
   const std::string stat = text_of(*memory, "memory.stat");
   const Count anon = number_in(stat, v2 ? "anon" : "total_rss");
   const Count shmem = number_in(stat, v2 ? "shmem" : "total_shmem");
-  if (anon && shmem) now.peak_held = Bytes{*anon + *shmem};
+  if (anon && shmem) now.held = Bytes{*anon + *shmem};
   now.shared = as<Bytes>(shmem);
-  now.peak_memory = as<Bytes>(number(*memory, v2 ? "memory.current" : "memory.usage_in_bytes"));
-  now.peak_swap =
-      as<Bytes>(v2 ? number(*memory, "memory.swap.current") : number_in(stat, "total_swap"));
-  now.peak_by_node = read_held_by_node(*memory);
+  now.memory = as<Bytes>(number(*memory, v2 ? "memory.current" : "memory.usage_in_bytes"));
+  now.swap = as<Bytes>(v2 ? number(*memory, "memory.swap.current") : number_in(stat, "total_swap"));
+  now.held_by_node = read_held_by_node(*memory);
   return now;
 }
 

@@ -9,10 +9,7 @@ namespace pinfold::cgroup {
 
 // The totals so far, and the peaks that the kernel keeps.
 [[nodiscard]] Usage read_counters(const Tree& job);
-// Memory, swap and processes as they are now, in the members for their peaks.
-struct Gauges : Usage {
-  std::optional<Bytes> shared;  // the part of the held memory that is not anonymous
-};
+// Memory, swap and threads as they are now.
 [[nodiscard]] Gauges read_gauges(const Tree& job);
 
 // OOM kills in `leaf` that its job's counters will lose when it is removed: v1 does not sum them.

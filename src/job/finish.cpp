@@ -5,7 +5,6 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "cgroup/counters.h"
 #include "cgroup/kill.h"
 #include "delivery/deliverer.h"
 #include "job/bindings.h"
@@ -14,6 +13,8 @@
 #include "job/monitor.h"
 #include "job/observed.h"
 #include "report/spool.h"
+#include "sample/reducers.h"
+#include "sample/sources.h"
 
 namespace pinfold::job {
 namespace {
@@ -67,7 +68,7 @@ Result<bool> kill_and_compose(Job& job, Ending& ending) {
   cgroup::KillResult killed;
   if (!cgroup::await_empty(job.tree, {})) {
     cgroup::wait_for_new_processes(job.tree);
-    job.progress().usage.raise_peaks(cgroup::read_gauges(job.tree));
+    job.progress().usage = sample::with_peaks(job.progress().usage, sample::from_cgroup(job.tree));
     // A Finish that follows a crash would find nobody left to name.
     const auto note = [&job](const cgroup::ProcessList& found) {
       if (job.progress().found.count > 0) return;

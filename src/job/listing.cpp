@@ -1,13 +1,12 @@
 #include "job/listing.h"
 
 #include "base/json.h"
-#include "cgroup/counters.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/freezer.h"
-#include "cgroup/members.h"
 #include "job/bindings.h"
 #include "job/compose.h"
 #include "job/device_files.h"
+#include "sample/sources.h"
 
 namespace pinfold::job {
 namespace {
@@ -20,11 +19,25 @@ const char* state_of(const Job& job, bool has_processes) {
   return stage >= Stage::composed && has_processes ? "stuck" : "ending";
 }
 
+void add_device_use(const Job& job, Listing& listing) {
+  const auto account = job.progress().among_gpus ? load_account(job).or_unknown() : std::nullopt;
+  listing.devices = account ? account->usage() : device_usage(job);
+  if (!account || !job.of_this_boot()) return;
+  // An older account means that a driver is blocking the helper.
+  const Config& config = job.host->config();
+  sample::add_gpus(listing.sample, *account,
+                   2 * config.sample_interval + config.devices.driver_timeout);
+}
+
 }  // namespace
 
 Listing describe(const Job& job) {
   Listing listing{job.record()};
-  if (const auto pids = cgroup::processes(job.tree)) listing.processes = pids->size();
+  listing.sample = sample::from_cgroup(job.tree);
+  sample::add_processes(listing.sample, job.tree);
+  add_device_use(job, listing);
+  listing.processes = listing.sample.gauges.processes;
+  listing.held_memory = listing.sample.gauges.held;
   listing.state = state_of(job, listing.processes > 0U);
   listing.command = job.progress().command;
   listing.degraded =
@@ -37,9 +50,6 @@ Listing describe(const Job& job) {
   const Usage& counters = listing.usage = usage_so_far(job);
   if (counters.user_time && counters.system_time)
     listing.cpu_time = *counters.user_time + *counters.system_time;
-  listing.gauges = cgroup::read_gauges(job.tree);
-  listing.held_memory = listing.gauges.peak_held;
-  listing.devices = device_usage(job);
   return listing;
 }
 

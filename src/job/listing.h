@@ -7,13 +7,13 @@
 
 #include "base/json_fwd.h"
 #include "base/result.h"
-#include "cgroup/counters.h"
 #include "device/usage.h"
 #include "job/job.h"
+#include "sample/sample.h"
 
 namespace pinfold::job {
 
-// "lost" is with an earlier boot.
+// A "lost" job was started in an earlier boot.
 inline constexpr const char* kStates[] = {"starting", "running", "suspended",
                                           "ending",   "stuck",   "lost"};
 
@@ -29,7 +29,7 @@ struct Listing {
   std::optional<Bytes> held_memory;
   std::vector<device::Usage> devices;  // so far
   Usage usage;                         // so far
-  cgroup::Gauges gauges;
+  sample::Sample sample;               // now, from every source
 };
 
 [[nodiscard]] Listing describe(const Job& job);

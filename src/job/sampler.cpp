@@ -1,7 +1,12 @@
 #include "job/sampler.h"
 
-#include "cgroup/counters.h"
+#include <cerrno>
+
+#include "base/log.h"
+#include "base/text.h"
 #include "job/bindings.h"
+#include "sample/reducers.h"
+#include "sample/sources.h"
 
 namespace pinfold::job {
 
@@ -14,33 +19,35 @@ Sampler::Sampler(Job& job)
 void Sampler::sample() {
   if (!activity_) activity_ = cgroup::ChangeProbe::of_activity(job_.tree);
   const bool has_run = activity_->changed();
-  if (has_run) sample_gauges();
-  pids_.update(job_, has_run).ignore();
+  if (has_run) log_once(save(sample::from_cgroup(job_.tree)), "saving its peaks");
+  log_once(pids_.update(job_, has_run), "saving its pid map");
   devices_.attend(has_run, pids_);
-  if (!job_.record().grant.floats) check_cpus();
-  // A job's devices can be at work while its CPUs rest.
+  if (!job_.record().grant.floats) log_once(check_cpus(), "restoring its CPUs");
+  // A job's devices can be busy while its CPUs are idle.
   due_ = pace_.next(uptime(), !has_run && job_.record().grant.devices.empty());
 }
 
-void Sampler::sample_gauges() {
-  const Usage now = cgroup::read_gauges(job_.tree);
-  // An empty job, before its first task, says nothing of what its tasks hold.
-  if (now.peak_processes == 0U) return;
-  Usage raised = job_.progress().usage;
-  raised.raise_peaks(now);
-  if (raised == job_.progress().usage) return;
-  const auto lock = job_.lock_running();
-  if (!lock) return;
-  job_.progress().usage.raise_peaks(now);
-  job_.save().ignore();
+Status Sampler::save(const sample::Sample& latest) {
+  if (sample::with_peaks(job_.progress().usage, latest) == job_.progress().usage) return {};
+  // Taking the lock also reads what other processes have saved.
+  const Lock lock = TRY(job_.lock_running());
+  job_.progress().usage = sample::with_peaks(job_.progress().usage, latest);
+  return job_.save();
 }
 
-void Sampler::check_cpus() {
+Status Sampler::check_cpus() {
   if (!cpus_) cpus_ = cgroup::ChangeProbe::of_cpus(job_.tree);
-  if (!cpus_->changed() && !displaced_) return;
+  if (!cpus_->changed() && !displaced_) return {};
   displaced_ = is_displaced(job_);
-  if (!displaced_) return;
-  if (const auto lock = job_.lock_running()) restore_cpus(job_).ignore();
+  if (!displaced_) return {};
+  const Lock lock = TRY(job_.lock_running());
+  return restore_cpus(job_);
+}
+
+void Sampler::log_once(const Status& outcome, std::string_view step) {
+  if (outcome || outcome.error().code == ESRCH) return;
+  if (!logged_.emplace(step, outcome.error().code).second) return;
+  log::if_failed(outcome, concat("job ", job_.record().id, ": ", step));
 }
 
 }  // namespace pinfold::job

@@ -1,8 +1,11 @@
-// Takes the figures that the kernel keeps no peak of, notices hotplug, and tends the pid map and
-// the device helper. For a job that has not run since the last sample, that costs two reads.
+// Samples the figures that the kernel keeps no peak of, notices hotplug, updates the pid map and
+// runs the device helper. For a job that has not run since the last sample, that costs two reads.
 #pragma once
 
 #include <optional>
+#include <set>
+#include <string_view>
+#include <utility>
 
 #include "base/units.h"
 #include "cgroup/watch.h"
@@ -10,6 +13,7 @@
 #include "job/job.h"
 #include "job/pid_map.h"
 #include "sample/pace.h"
+#include "sample/sample.h"
 
 namespace pinfold::job {
 
@@ -19,22 +23,25 @@ class Sampler {
 
   // The uptime at which the next sample is due.
   [[nodiscard]] Duration due() const { return due_; }
-  // Saves new peaks in the job's journal. A failure costs that sample alone.
+  // Saves new peaks in the job's journal. A failure is logged, and loses only that sample.
   void sample();
 
  private:
-  void sample_gauges();
-  void check_cpus();
+  Status save(const sample::Sample& latest);
+  Status check_cpus();
+  // A lasting fault would otherwise be logged at each sample. `step` is a literal.
+  void log_once(const Status& outcome, std::string_view step);
 
   Job& job_;
   sample::Pace pace_;
   Duration due_;
-  // Opened at the first sample, which most very short jobs do not live to see.
+  // Opened at the first sample, which most very short jobs end before.
   std::optional<cgroup::ChangeProbe> activity_;
   std::optional<cgroup::ChangeProbe> cpus_;
   bool displaced_ = false;
   PidMapFile pids_;
   DeviceWatch devices_;
+  std::set<std::pair<std::string_view, int>> logged_;  // steps and error codes
 };
 
 }  // namespace pinfold::job

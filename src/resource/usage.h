@@ -1,4 +1,5 @@
-// What a job used. A figure that this host cannot measure stays unset.
+// What a job uses and has used. A figure that this host cannot measure stays unset.
+// resource/figures.h says where each is shown.
 #pragma once
 
 #include <optional>
@@ -17,6 +18,18 @@ struct Stall {
   friend bool operator==(const Stall&, const Stall&) = default;
 };
 
+// What a job uses at one moment.
+struct Gauges {
+  std::optional<Bytes> memory;  // with page cache
+  std::optional<Bytes> held;    // anonymous and shared memory, which cannot be dropped
+  std::optional<Bytes> shared;  // the part of `held` that is not anonymous
+  std::optional<Bytes> swap;
+  std::optional<BytesByNode> held_by_node;
+  std::optional<uint64_t> threads;
+  std::optional<uint64_t> processes;
+};
+
+// What a job has used since its start.
 struct Usage {
   std::optional<Duration> user_time;
   std::optional<Duration> system_time;
@@ -35,8 +48,9 @@ struct Usage {
   Stall io_stall;
   std::optional<uint64_t> peak_processes;  // threads count, as they do against the limit
 
-  // Raises each peak to `other`'s, where that is higher.
+  // These raise each peak to the given value, where that is higher.
   void raise_peaks(const Usage& other);
+  void raise_peaks(const Gauges& now);
   friend bool operator==(const Usage&, const Usage&) = default;
 };
 

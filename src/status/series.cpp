@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "placement/zones.h"
+#include "resource/figures.h"
 #include "status/exposition.h"
 
 namespace pinfold::status {
@@ -20,25 +21,21 @@ typename Map::mapped_type entry_of(const Map& map, const std::string& key) {
 }
 
 void add_job_usage(Exposition& page, const LabelSet& id, const JobView& job) {
-  const Usage& usage = job.usage;
-  for (const auto& [mode, time] :
-       {std::pair("user", usage.user_time), {"system", usage.system_time}}) {
-    page.counter("pinfold_job_cpu_seconds_total", "CPU time.", id.with("mode", mode), time);
-  }
-  for (const auto& [way, size] : {std::pair("read", usage.read), {"write", usage.written}}) {
-    page.counter("pinfold_job_io_bytes_total", "Block I/O.", id.with("direction", way), size);
-  }
-  for (const auto& [resource, stall] : {std::pair("cpu", usage.cpu_stall),
-                                        {"memory", usage.memory_stall},
-                                        {"io", usage.io_stall}}) {
-    page.counter("pinfold_job_stall_seconds_total", "Time in which some task waited.",
-                 id.with("resource", resource), stall.some);
-  }
-  page.counter("pinfold_job_oom_kills_total", "Processes killed for memory.", id, usage.oom_kills);
-  page.gauge("pinfold_job_memory_bytes", "Memory, with page cache.", id, job.gauges.peak_memory);
-  page.gauge("pinfold_job_memory_held_bytes", "Anonymous and shared memory.", id, job.held_memory);
-  page.gauge("pinfold_job_swap_bytes", "Swap in use.", id, job.gauges.peak_swap);
-  page.gauge("pinfold_job_processes", "Live processes.", id, job.processes);
+  const auto add = [&](const figures::Names& names, Figure value) {
+    const auto& [name, help, label, label_value] = names.metric;
+    if (name.empty()) return;
+    const LabelSet labels = label.empty() ? id : id.with(label, label_value);
+    if (name.ends_with("_total")) {
+      page.counter(name, help, labels, value);
+    } else {
+      page.gauge(name, help, labels, value);
+    }
+  };
+  figures::for_each([&]<typename Row>(const Row& row, const figures::Names& names) {
+    if constexpr (std::is_convertible_v<typename Row::Value, Figure>) {
+      add(names, row.live(job.usage, job.sample.gauges));
+    }
+  });
 }
 
 void add_job_device(Exposition& page, const LabelSet& id, const device::Usage& use,
@@ -81,7 +78,7 @@ void add_job(Exposition& page, const JobView& job) {
   page.gauge("pinfold_job_memory_limit_bytes", "The memory limit.", id, record.grant.memory);
   add_job_usage(page, id, job);
   for (const device::Usage& use : job.devices) {
-    add_job_device(page, id.with("device", use.id), use, entry_of(job.loads, use.id));
+    add_job_device(page, id.with("device", use.id), use, entry_of(job.sample.gpus, use.id));
   }
 }
 
@@ -98,10 +95,10 @@ void add_jobstats_cgroup(Exposition& page, const JobView& job, std::optional<Byt
   page.gauge("cgroup_cpus", "Hardware threads that the job may run on.", id, job.cpus.size());
   page.gauge("cgroup_memory_total_bytes", "The memory limit, or else the host's memory.", id,
              limit ? limit : host_memory);
-  if (!job.held_memory || !job.gauges.shared) return;
-  page.gauge("cgroup_memory_rss_bytes", "Anonymous memory.", id,
-             *job.held_memory - *job.gauges.shared);
-  page.gauge("cgroup_memory_shmem_bytes", "Shared memory.", id, job.gauges.shared);
+  const Gauges& now = job.sample.gauges;
+  if (!now.held || !now.shared) return;
+  page.gauge("cgroup_memory_rss_bytes", "Anonymous memory.", id, *now.held - *now.shared);
+  page.gauge("cgroup_memory_shmem_bytes", "Shared memory.", id, now.shared);
 }
 
 void add_jobstats_gpus(Exposition& page, const JobView& job, const std::vector<DeviceView>& views) {
@@ -114,7 +111,7 @@ void add_jobstats_gpus(Exposition& page, const JobView& job, const std::vector<D
     const LabelSet id = jobstats_id(job.record.id)
                             .with("minor_number", concat(view->device.files.front().minor))
                             .with("uuid", use.id);
-    const device::Load now = entry_of(job.loads, use.id);
+    const device::Load now = entry_of(job.sample.gpus, use.id);
     page.gauge("nvidia_gpu_memory_total_bytes", "The job's share, or else the card's memory.", id,
                use.share ? use.share : view->device.memory);
     page.gauge("nvidia_gpu_memory_used_bytes", "The job's memory on the card.", id, now.memory);

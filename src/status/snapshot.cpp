@@ -4,15 +4,15 @@
 #include <cerrno>
 
 #include "device/inventory.h"
-#include "job/device_files.h"
+#include "device/tally.h"
 #include "job/job_by_pid.h"
+#include "report/report.h"
 
 namespace pinfold::status {
 namespace {
 
 JobView view_of(const job::Job& job) {
   JobView view{job::describe(job)};
-  if (!view.devices.empty()) view.loads = job::device_loads(job);
   if (view.state != "stuck") return view;
   if (auto report = report::decode(job.progress().report)) {
     view.stuck = std::move(report->rogues.stuck);
@@ -31,11 +31,11 @@ Status add_jobs(const job::Host& host, Snapshot& snapshot) {
 }
 
 std::optional<Bytes> held_outside(const job::JobByPid& job_by_pid, const device::Reading& reading) {
-  device::Load strays;
+  device::Load outside;
   for (const device::ProcessReading& process : reading.processes) {
-    if (!job_by_pid.holder_of(process.pid)) strays.add(process);
+    if (!job_by_pid.holder_of(process.pid)) outside.add(process);
   }
-  return strays.or_idle(reading).memory;
+  return outside.or_idle(reading).memory;
 }
 
 Status add_devices(const job::Host& host, const std::vector<device::Reading>& readings,

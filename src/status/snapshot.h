@@ -9,7 +9,6 @@
 
 #include "delivery/outbox.h"
 #include "device/reading.h"
-#include "device/tally.h"
 #include "job/host_resources.h"
 #include "job/incidents.h"
 #include "job/listing.h"
@@ -17,8 +16,7 @@
 namespace pinfold::status {
 
 struct JobView : job::Listing {
-  std::map<std::string, device::Load> loads;  // by device id, as last sampled
-  std::vector<proc::Process> stuck;           // as its report names them
+  std::vector<proc::Process> stuck;  // as its report names them
 };
 
 struct DeviceView {

@@ -107,7 +107,7 @@ class Frame {
   [[nodiscard]] std::optional<Bytes> held_on(NodeId node) const {
     Bytes held;
     for (const JobView& job : now_.jobs) {
-      const auto& by_node = job.gauges.peak_by_node;
+      const auto& by_node = job.sample.gauges.held_by_node;
       if (!by_node && job.processes > 0U) return std::nullopt;
       if (by_node && by_node->contains(node)) held += by_node->at(node);
     }
@@ -175,7 +175,7 @@ class Frame {
       const auto mark = marks_.find(record.id);
       const auto name = record.labels.find("name");
       std::vector<std::string> gpus;
-      for (const auto& [id, load] : job.loads) {
+      for (const auto& [id, load] : job.sample.gpus) {
         gpus.push_back(concat(percent(ratio(load.utilization, 100)), ' ', shown(load.memory)));
       }
       rows.push_back(

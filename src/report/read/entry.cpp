@@ -3,6 +3,7 @@
 #include <simdjson.h>
 
 #include <algorithm>
+#include <bitset>
 #include <cerrno>
 #include <cmath>
 
@@ -22,6 +23,7 @@ struct Rewritten {
 namespace {
 
 using simdjson::dom::element;
+using ColumnSet = std::bitset<kFigureColumns.size()>;
 
 // Far above any true figure, and low enough that no sum becomes infinite.
 constexpr double kLargestAmount = 1e18;
@@ -128,9 +130,9 @@ class Reading {
     if (key == "exit") read_exit(value);
     if (key == "grant") read_grant(value);
     if (key == "cpu") read_cpu(value);
-    if (key == "memory") read_memory(value);
     if (key == "rogues") read_rogues(value);
     if (key == "devices") each_item(value, key, [this](element device) { read_device(device); });
+    read_figures(key, value, 0, ColumnSet().set());
   }
 
   void read_labels(element labels) {
@@ -177,10 +179,23 @@ class Reading {
     if (user && system) entry_.cpu_seconds = *user + *system;
   }
 
-  void read_memory(element memory) {
-    each_member(memory, "memory", [this](std::string_view key, element value) {
-      if (key == "peak_held_bytes") take(value, key, entry_.peak_held_bytes);
-      if (key == "oom_kills") take(value, key, entry_.oom_kills);
+  // The paths of `columns` lead to the object that `key` is in, which is `depth` levels down.
+  void read_figures(std::string_view key, element value, size_t depth, ColumnSet columns) {
+    ColumnSet deeper;
+    for (size_t i = 0; i < kFigureColumns.size(); ++i) {
+      const auto& path = kFigureColumns[i].path;
+      if (!columns[i] || path[depth] != key) continue;
+      if (depth + 1 < path.size() && !path[depth + 1].empty()) {
+        deeper[i] = true;
+      } else if (kFigureColumns[i].is_integer) {
+        take(value, key, entry_.figures[i].integer);
+      } else {
+        take(value, key, entry_.figures[i].real);
+      }
+    }
+    if (deeper.none()) return;
+    each_member(value, key, [&](std::string_view inner_key, element inner_value) {
+      read_figures(inner_key, inner_value, depth + 1, deeper);
     });
   }
 

@@ -2,18 +2,26 @@
 // report::decode() is too slow for a year of jobs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string_view>
 
 #include "base/result.h"
+#include "report/read/columns.h"
 #include "resource/job_id.h"
 
 namespace pinfold::accounting {
 
 inline constexpr size_t kDeepestNesting = 64;
 inline constexpr std::string_view kReasons[] = {"exited", "signaled", "oom", "timeout", "lost"};
+
+// The value in a FigureColumn. Its type decides which member can be set.
+struct FigureValue {
+  std::optional<uint64_t> integer;
+  std::optional<double> real;
+};
 
 // Text is empty where it is unknown.
 struct Entry {
@@ -38,12 +46,14 @@ struct Entry {
   std::optional<uint64_t> cpus;
   std::optional<double> cpu_seconds;
   std::optional<uint64_t> memory_bytes;
-  std::optional<uint64_t> peak_held_bytes;
-  std::optional<uint64_t> oom_kills;
   std::optional<uint64_t> rogues;
   uint64_t gpus = 0;
   std::optional<double> idle_gpus;  // of those whose utilization is known: 1 - that, summed
+  std::array<FigureValue, kFigureColumns.size()> figures;  // for each of kFigureColumns
 
+  [[nodiscard]] std::optional<uint64_t> peak_held_bytes() const {
+    return std::get<figure_column("peak_held_bytes")>(figures).integer;
+  }
   [[nodiscard]] bool succeeded() const { return reason == "exited" && code == 0U; }
   // A job in which no task's end was seen has done neither.
   [[nodiscard]] bool failed() const { return reason != "exited" || code > 0U; }

@@ -39,8 +39,8 @@ Hours Hours::of(const Entry& entry) {
   if (entry.memory_bytes) {
     const Bytes limit{*entry.memory_bytes};
     hours.memory_gib = wall * in_gib(limit);
-    if (entry.peak_held_bytes)
-      hours.idle_memory_gib = wall * in_gib(limit - Bytes{*entry.peak_held_bytes});
+    if (const auto held = entry.peak_held_bytes())
+      hours.idle_memory_gib = wall * in_gib(limit - Bytes{*held});
   }
   return hours;
 }

@@ -47,8 +47,9 @@ void each_column(const Hours& hours, Visit visit) {
   for (const auto& [name, member] : kHoursFields) visit(name, csv_cell(hours.*member));
 }
 
+// The columns that are not in the table of figures. A new one goes last.
 template <typename Visit>
-void each_column(const Entry& entry, Visit visit) {
+void each_fixed_column(const Entry& entry, Visit visit) {
   visit("job", concat(entry.id.job));
   visit("task", concat(entry.id.task));
   visit("run_id", csv_cell(entry.run_id));
@@ -66,12 +67,28 @@ void each_column(const Entry& entry, Visit visit) {
   visit("cpus", csv_cell(entry.cpus));
   visit("cpu_seconds", csv_cell(entry.cpu_seconds));
   visit("memory_bytes", csv_cell(entry.memory_bytes));
-  visit("peak_held_bytes", csv_cell(entry.peak_held_bytes));
-  visit("oom_kills", csv_cell(entry.oom_kills));
   visit("rogues", csv_cell(entry.rogues));
   visit("gpus", concat(entry.gpus));
   each_column(Hours::of(entry), visit);
   visit("command", csv_cell(entry.command));
+}
+
+// Each figure stands at its own position, and the fixed columns fill the others.
+template <typename Visit>
+void each_column(const Entry& entry, Visit visit) {
+  using accounting::kFigureColumns;
+  size_t visited = 0;
+  size_t figure = 0;
+  each_fixed_column(entry, [&](std::string_view name, std::string_view cell) {
+    visit(name, cell);
+    ++visited;
+    while (figure < kFigureColumns.size() && kFigureColumns[figure].position == visited + 1) {
+      const auto& [integer, real] = entry.figures[figure];
+      visit(kFigureColumns[figure].name, integer ? csv_cell(integer) : csv_cell(real));
+      ++visited;
+      ++figure;
+    }
+  });
 }
 
 struct Group {
@@ -128,7 +145,7 @@ std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
           entry.floats ? "shared" : shown(entry.cpus),
           shown(busy, 1),
           size_cell(entry.memory_bytes),
-          size_cell(entry.peak_held_bytes),
+          size_cell(entry.peak_held_bytes()),
           concat(entry.gpus),
           shown_text(entry.name.empty() ? entry.command : entry.name)};
 }

@@ -1,0 +1,21 @@
+// What one job uses at one moment. The sources in sources.h fill it in, and the reducers in
+// reducers.h turn a run's samples into the figures of its report.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "base/units.h"
+#include "device/tally.h"
+#include "resource/usage.h"
+
+namespace pinfold::sample {
+
+// A figure stays unknown until a source has added it.
+struct Sample {
+  Duration time{};  // since boot
+  Gauges gauges;
+  std::map<std::string, device::Load> gpus;  // by device id
+};
+
+}  // namespace pinfold::sample
