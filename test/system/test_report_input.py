@@ -109,7 +109,26 @@ def test_no_file_of_a_directory_is_left_out_in_silence(node):
     (node.scratch / "reports.jsonl.2.xz").write_bytes(lzma.compress(A))
     (node.scratch / "reports.jsonl.3.bz2").write_bytes(bz2.compress(A))
     warnings = node.pinfold("report .", status=1).err
-    assert "unxz" in warnings and "bunzip2" in warnings
+    assert "2.xz is not a report file" in warnings and "3.bz2 is not a report file" in warnings
+
+
+MANY = jsonl(*(made_up(job, command=f"{job ** 30:x}") for job in range(2000)))
+
+
+@pytest.mark.parametrize("convert", [
+    lzma.compress, bz2.compress, lambda text: gzip.compress(gzip.compress(text)),
+    lambda text: text.decode().encode("utf-16")], ids=["xz", "bzip2", "gzip twice", "UTF-16"])
+def test_a_binary_file_gets_one_message_and_fails_beside_a_good_one(node, read, convert):
+    (node.scratch / "good.jsonl").write_bytes(B)
+    done = read(convert(MANY), "--json good.jsonl", status=1)
+    [message] = done.err.splitlines()
+    assert "in.jsonl is not a report file" in message and "UTF-8, plain or gzipped" in message
+    assert jobs(done) == [2]
+
+
+def test_reports_after_a_damaged_start_are_read(read):
+    done = read(b"\xff\xfe\0\n" * 200 + A)
+    assert jobs(done) == [1] and "in.jsonl:1: skipped" in done.err and "100 more" in done.err
 
 
 def test_a_file_that_cannot_be_read_to_its_end_is_named(node, read):

@@ -229,6 +229,10 @@ class Reading {
 
 }  // namespace
 
+bool is_binary(std::string_view line) {
+  return !line.empty() && !line.starts_with('{') && !simdjson::validate_utf8(line);
+}
+
 struct EntryParser::State {
   simdjson::dom::parser parser;
   Rewritten rewritten;

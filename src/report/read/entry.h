@@ -64,6 +64,9 @@ struct Entry {
   return !device_id.starts_with('/');
 }
 
+// Whether a line is neither UTF-8 nor the start of a JSON object.
+[[nodiscard]] bool is_binary(std::string_view line);
+
 class EntryParser {
  public:
   EntryParser();

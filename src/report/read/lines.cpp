@@ -12,22 +12,11 @@ namespace pinfold::accounting {
 namespace {
 
 constexpr unsigned kChunk = 64 << 10;
-// What goes on for so long without a line's end is no text, and may never end.
+// Input that is this long without a line end is not text, and may never end.
 constexpr Bytes kLongestSkip = mib(256);
 
-struct ForeignForm {
-  std::string_view start;
-  const char* name;
-  const char* converter;
-};
-constexpr ForeignForm kForeignForms[] = {{"\xff\xfe", "UTF-16", "iconv -f UTF-16 -t UTF-8"},
-                                         {"\xfe\xff", "UTF-16", "iconv -f UTF-16 -t UTF-8"},
-                                         {"BZh", "bzip2's format", "bunzip2"},
-                                         {"\xfd\x37zXZ", "xz's format", "unxz"},
-                                         {"\x28\xb5\x2f\xfd", "zstd's format", "unzstd"}};
-
-// The mark can stand before any line, where files were joined.
-std::string_view tidy(std::string_view text) {
+// A byte order mark can stand before any line, where files were joined.
+std::string_view trim_line(std::string_view text) {
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   return trim(text);
 }
@@ -63,11 +52,6 @@ Result<bool> Lines::fill() {
   buffer_.resize(kept + kChunk);
   const int count = gzread(file_.get(), &buffer_[kept], kChunk);
   buffer_.resize(kept + std::max(count, 0));
-  for (const auto& [start, form, converter] : kForeignForms) {
-    if (filled_ == 0 && buffer_.starts_with(start))
-      return Error{concat(name_, " is in ", form), concat("convert it with '", converter, '\''),
-                   EILSEQ};
-  }
   filled_ += buffer_.size() - kept;
   if (count > 0) return true;
   int fault = Z_OK;
@@ -108,7 +92,7 @@ Result<std::optional<Line>> Lines::next() {
       searched = length;
       continue;
     }
-    const std::string_view text = tidy(std::string_view(buffer_).substr(begin_, length));
+    const std::string_view text = trim_line(std::string_view(buffer_).substr(begin_, length));
     begin_ += length + (whole ? 1 : 0);
     ++number_;
     if (!text.empty()) return Line{text, number_, false, whole};

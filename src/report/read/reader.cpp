@@ -21,6 +21,13 @@ std::pair<time_t, long> last_change(const Directory& directory) {
   return {status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
+Error not_a_report_file(const std::string& name) {
+  return {name + " is not a report file",
+          "Pinfold reads JSON lines in UTF-8, plain or gzipped, so unpack the file, or convert it "
+          "with iconv or with \"jq -c 'arrays[] // .'\"",
+          EILSEQ};
+}
+
 }  // namespace
 
 Status Reader::read(const std::string& path) {
@@ -47,6 +54,7 @@ Status Reader::read_text(std::string_view text, const std::string& name) {
     ++number;
     if (!line.empty()) TRY(read_line({line, number}, name));
   }
+  flush_warnings();
   listener_.progress(counts_);
   return {};
 }
@@ -92,19 +100,19 @@ Status Reader::read_files(const Directory& directory, List list) {
 Status Reader::read_lines(Result<Lines> lines) {
   if (!lines) return give_up(lines.error());
   ++counts_.files;
-  skipped_in_file_ = 0;
+  skipped_ = {};
   const uint64_t reports_before = counts_.reports;
   auto line = lines->next();
   for (; line && *line; line = lines->next()) TRY(read_line(**line, lines->name()));
-  if (skipped_in_file_ > kMostWarningsPerFile) {
+  const bool only_skipped = skipped_.count > 0 && counts_.reports == reports_before;
+  // The lines of a binary file mean nothing to its reader.
+  if (only_skipped && skipped_.binary) return give_up(not_a_report_file(lines->name()));
+  flush_warnings();
+  if (skipped_.count > kMostWarningsPerFile) {
     listener_.warn(concat(lines->name(), ": skipped ",
-                          counted(skipped_in_file_ - kMostWarningsPerFile, "more line")));
+                          counted(skipped_.count - kMostWarningsPerFile, "more line")));
   }
-  if (skipped_in_file_ > 0 && counts_.reports == reports_before) {
-    listener_.warn(lines->name() +
-                   " has no line that is a report; if it is JSON in another layout, "
-                   "convert it with \"jq -c 'arrays[] // .'\"");
-  }
+  if (only_skipped) listener_.warn(not_a_report_file(lines->name()).text());
   listener_.progress(counts_);
   return line ? Status() : give_up(line.error());
 }
@@ -115,10 +123,14 @@ Status Reader::read_line(const Line& line, const std::string& name) {
       line.too_long ? Error{concat("it is longer than ", kLongestLine)} : parser_.parse(line.text);
   if (!entry) {
     ++counts_.skipped_lines;
-    if (++skipped_in_file_ <= kMostWarningsPerFile)
-      listener_.warn(concat(name, ':', line.number, ": skipped: ", entry.error().text()));
+    skipped_.binary = skipped_.binary || is_binary(line.text);
+    if (++skipped_.count <= kMostWarningsPerFile) {
+      skipped_.warnings.push_back(
+          concat(name, ':', line.number, ": skipped: ", entry.error().text()));
+    }
     return {};
   }
+  flush_warnings();
   ++counts_.reports;
   if (!filter_.admits(*entry)) return {};
   // Among millions of random run ids two can be equal, but not for the same job and host.
@@ -128,6 +140,11 @@ Status Reader::read_line(const Line& line, const std::string& name) {
   if (!seen_.emplace(hash(entry->run_id), place).second) return {};
   ++counts_.wanted;
   return listener_.take(*entry);
+}
+
+void Reader::flush_warnings() {
+  for (const std::string& warning : skipped_.warnings) listener_.warn(warning);
+  skipped_.warnings.clear();
 }
 
 Status Reader::give_up(const Error& error) {

@@ -6,6 +6,7 @@
 #include <functional>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/directory.h"
 #include "report/read/entry.h"
@@ -14,7 +15,7 @@
 
 namespace pinfold::accounting {
 
-// A file that is not one of reports at all must not fill the screen.
+// A file that holds no reports at all must not fill the screen.
 inline constexpr uint64_t kMostWarningsPerFile = 100;
 
 struct ReadCounts {
@@ -56,12 +57,19 @@ class Reader {
       return print.first ^ print.second;
     }
   };
+  // Of the current file.
+  struct SkippedLines {
+    uint64_t count = 0;
+    bool binary = false;                // whether any of them was
+    std::vector<std::string> warnings;  // held back until the next report or the file's end
+  };
   using List = Result<std::vector<std::string>> (*)(const Directory&);
 
   Status read_tree(const Result<Directory>& directory);
   Status read_files(const Directory& directory, List list);
   Status read_lines(Result<Lines> lines);
   Status read_line(const Line& line, const std::string& name);
+  void flush_warnings();
 
   Filter filter_;
   Listener listener_;
@@ -69,7 +77,7 @@ class Reader {
   // A set of nodes would miss the cache several times for each report, and ever more as it grew.
   boost::unordered_flat_set<Fingerprint, Hash> seen_;
   ReadCounts counts_;
-  uint64_t skipped_in_file_ = 0;
+  SkippedLines skipped_;
 };
 
 }  // namespace pinfold::accounting
