@@ -1,6 +1,5 @@
 #include "agent/recorder.h"
 
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -9,8 +8,8 @@
 #include "base/log.h"
 #include "device/inventory.h"
 #include "device/stream.h"
-#include "job/job.h"
 #include "job/job_by_pid.h"
+#include "job/listing.h"
 
 namespace pinfold::agent {
 namespace {
@@ -18,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLookForGpusEvery = 1min;
-// A round is this late at times, on a busy host or for a slow card.
+// A round of readings can be this late, on a busy host or for a slow card.
 constexpr Duration kLateness = 10s;
 
 std::vector<Device> find_gpus(const Config& config) {
@@ -50,27 +49,26 @@ class LiveJobs {
  private:
   void refresh() {
     // A file system's clock is coarse, so a change just after our look may carry the same second.
-    struct stat status {};
-    if (fstat(host_.store().jobs.fd(), &status) == 0 && status.st_mtime == changed_ && settled_)
-      return;
-    changed_ = status.st_mtime;
-    settled_ = time(nullptr) > changed_ + 1;
+    const std::optional<time_t> changed = job::last_job_change(host_);
+    if (changed == changed_ && settled_) return;
+    changed_ = changed;
+    settled_ = changed && time(nullptr) > *changed + 1;
     granted_.clear();
     job_by_pid_ = {};
     runs_.clear();
-    for (const JobId& id : job::list_jobs(host_).value_or({})) {
-      const auto journal = ledger::Journal::open(host_.store(), id);
-      if (!journal || journal->record().boot_id != host_.store().boot_id) continue;
-      const ledger::Record& record = journal->record();
-      const JobRun run{id, record.run_id, record.uid};
+    const auto ids = job::list_jobs(host_);
+    log::if_failed(ids, "listing the jobs");
+    if (!ids) return;
+    for (const auto& record : job::records_of(host_, *ids)) {
+      const JobRun run{record.id, record.run_id, record.uid};
       for (const std::string& device : record.grant.devices) granted_[device].push_back(run);
       job_by_pid_.add(record);
-      runs_[id] = run;
+      runs_[record.id] = run;
     }
   }
 
   const job::Host& host_;
-  time_t changed_ = 0;
+  std::optional<time_t> changed_;
   bool settled_ = false;
   std::map<std::string, std::vector<JobRun>> granted_;
   job::JobByPid job_by_pid_;

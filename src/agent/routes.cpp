@@ -4,6 +4,7 @@
 
 #include "agent/reports.h"
 #include "base/json.h"
+#include "base/log.h"
 #include "device/inventory.h"
 #include "job/host_resources.h"
 #include "job/job_by_pid.h"
@@ -21,52 +22,22 @@ Response ok(const Json& json) {
   return {.body = dump(json) + '\n'};
 }
 
-bool may_see(const Peer& peer, std::optional<uid_t> owner) {
-  return peer.uid == 0 || owner == peer.uid;
+bool may_see(const Peer& peer, std::optional<uid_t> job_uid) {
+  return peer.uid == 0 || job_uid == peer.uid;
 }
 
-// A job is opened only once its record has shown whose it is, so that no error can tell of it.
-template <typename Wanted>
-std::optional<job::Job> open_if(const job::Host& host, const JobId& id, Wanted wanted) {
-  const auto journal = ledger::Journal::open(host.store(), id);
-  if (!journal || !wanted(journal->record())) return std::nullopt;
-  return job::Job::open(host, id, journal->record().run_id).or_unknown();
-}
-
+// A job is opened only after its record has shown its user, so no error reveals another user's job.
 std::optional<job::Job> visible_job(const job::Host& host, const Peer& peer, const JobId& id) {
-  return open_if(host, id, [&](const ledger::Record& record) { return may_see(peer, record.uid); });
+  return job::open_if(host, id, [&](const auto& record) { return may_see(peer, record.uid); });
 }
 
-std::optional<JobId> holder_among(const job::Host& host, const std::vector<JobId>& ids, pid_t pid) {
-  job::JobByPid job_by_pid;
-  for (const JobId& id : ids) {
-    const auto journal = ledger::Journal::open(host.store(), id);
-    if (journal && journal->record().boot_id == host.store().boot_id)
-      job_by_pid.add(journal->record());
-  }
-  return job_by_pid.holder_of(pid);
-}
-
-// Our cgroups are named for their jobs. Only for a scheduler's must every job be looked at.
-std::optional<JobId> job_of(const job::Host& host, pid_t pid) {
-  std::vector<JobId> named;
-  for (const proc::Membership& membership : proc::memberships(pid).value_or({})) {
-    for (const std::string_view name : split(membership.path, '/')) {
-      const auto id = ledger::as_job_id(std::string(name));
-      if (id && std::ranges::count(named, *id) == 0) named.push_back(*id);
-    }
-  }
-  const auto id = holder_among(host, named, pid);
-  return id ? id : holder_among(host, job::list_jobs(host).value_or({}), pid);
-}
-
-// A process in a job may see that job whatever its uid, since containers run as all sorts. But the
-// peer may have exited and left its pid to another process, so that must still be the same user's.
+// A process in a job may see that job whatever its uid, since containers use many uids. But the
+// peer may have exited and its pid been reused, so the process must still have the peer's uid.
 std::optional<job::Job> own_job(const job::Host& host, const Peer& peer) {
-  const auto id = job_of(host, peer.pid);
+  const auto id = job::job_of_process(host, peer.pid);
   if (!id) return std::nullopt;
   const auto status = proc::status(peer.pid);
-  return open_if(host, *id, [&](const ledger::Record& record) {
+  return job::open_if(host, *id, [&](const auto& record) {
     return may_see(peer, record.uid) || (status && status->uid == peer.uid);
   });
 }
@@ -95,7 +66,7 @@ Result<Response> zones(const Config& config) {
   return ok(zones);
 }
 
-Json describe(const Device& device, const Period& stretch, const Peer& peer) {
+Json describe(const Device& device, const Period& period, const Peer& peer) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   const bool unavailable = device.kind == device::kUnavailableKind;
   Json json{{"id", device.id},
@@ -106,15 +77,15 @@ Json describe(const Device& device, const Period& stretch, const Peer& peer) {
             {"parent", text(device.parent)},
             {"nodes", device.nodes},
             {"memory_bytes", device.memory},
-            {"health", unavailable ? device.model : stretch.health},
-            {"seconds", stretch.span}};
-  to_json(json, device::figures_of(stretch.memory_used, stretch.utilization));
-  json["mean_power_watts"] = device::to_thousandths(stretch.watts.mean());
-  json["energy_joules"] = device::to_thousandths(stretch.joules);
-  json["peak_temperature_celsius"] = stretch.celsius.peak;
-  json["unattributed"] = stretch.unattributed.figures();
+            {"health", unavailable ? device.model : period.health},
+            {"seconds", period.span}};
+  to_json(json, device::figures_of(period.memory_used, period.utilization));
+  json["mean_power_watts"] = device::to_thousandths(period.watts.mean());
+  json["energy_joules"] = device::to_thousandths(period.joules);
+  json["peak_temperature_celsius"] = period.celsius.peak;
+  json["unattributed"] = period.unattributed.figures();
   Json& jobs = json["jobs"] = Json::array();
-  for (const auto& [run, use] : stretch.jobs) {
+  for (const auto& [run, use] : period.jobs) {
     if (!may_see(peer, run.uid)) continue;
     jobs.push_back({{"job", run.id.job},
                     {"task", run.id.task},
@@ -186,9 +157,10 @@ Response answer(const Config& config, const Recorder& recorder, const Peer& peer
                 const std::string& target) {
   auto response = route(config, recorder, peer, target);
   if (response) return std::move(*response);
+  log::if_failed(response, concat("answering ", quote(target), " for uid ", peer.uid));
   // The cause may name another user's job.
   return refusal(500, peer.uid == 0 ? response.error().text()
-                                    : "the agent cannot read this; root is told why if it asks");
+                                    : "the agent cannot read this; its log says why");
 }
 
 }  // namespace pinfold::agent

@@ -2,7 +2,21 @@
 
 #include <algorithm>
 
+#include "base/log.h"
+#include "base/text.h"
+#include "job/listing.h"
+#include "proc/process.h"
+
 namespace pinfold::job {
+namespace {
+
+std::optional<JobId> holder_among(const Host& host, const std::vector<JobId>& ids, pid_t pid) {
+  JobByPid job_by_pid;
+  for (const ledger::Record& record : records_of(host, ids)) job_by_pid.add(record);
+  return job_by_pid.holder_of(pid);
+}
+
+}  // namespace
 
 void JobByPid::add(const ledger::Record& record) {
   const cgroup::Root& root = record.observed ? record.observed->parent : record.root;
@@ -17,6 +31,21 @@ std::optional<JobId> JobByPid::holder_of(pid_t pid) const {
     if (job != jobs.end()) return job->second;
   }
   return std::nullopt;
+}
+
+// Our cgroups are named after their jobs. Only a scheduler's cgroups need a look at every job.
+std::optional<JobId> job_of_process(const Host& host, pid_t pid) {
+  std::vector<JobId> named;
+  for (const proc::Membership& membership : proc::memberships(pid).value_or({})) {
+    for (const std::string_view name : split(membership.path, '/')) {
+      const auto id = ledger::as_job_id(std::string(name));
+      if (id && std::ranges::count(named, *id) == 0) named.push_back(*id);
+    }
+  }
+  if (const auto id = holder_among(host, named, pid)) return id;
+  const auto all = list_jobs(host);
+  log::if_failed(all, "listing the jobs");
+  return all ? holder_among(host, *all, pid) : std::nullopt;
 }
 
 }  // namespace pinfold::job

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "job/host.h"
 #include "ledger/record.h"
 
 namespace pinfold::job {
@@ -28,5 +29,8 @@ class JobByPid {
 
   std::vector<Parent> parents_;
 };
+
+// For a single process. Unset if it is in no job.
+[[nodiscard]] std::optional<JobId> job_of_process(const Host& host, pid_t pid);
 
 }  // namespace pinfold::job

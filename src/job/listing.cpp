@@ -1,6 +1,11 @@
 #include "job/listing.h"
 
+#include <sys/stat.h>
+
+#include <cerrno>
+
 #include "base/json.h"
+#include "base/log.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/freezer.h"
 #include "job/bindings.h"
@@ -27,6 +32,13 @@ void add_device_use(const Job& job, Listing& listing) {
   const Config& config = job.host->config();
   sample::add_gpus(listing.sample, *account,
                    2 * config.sample_interval + config.devices.driver_timeout);
+}
+
+std::optional<ledger::Record> record_of(const Host& host, const JobId& id) {
+  const auto journal = ledger::Journal::open(host.store(), id);
+  if (journal) return journal->record();
+  if (journal.error().code != ENOENT) log::if_failed(journal, concat("reading job ", id));
+  return std::nullopt;
 }
 
 }  // namespace
@@ -61,6 +73,30 @@ Result<std::vector<Listing>> describe_all(const Host& host) {
     if (!job && job.error().code != ESRCH) return job.error();
   }
   return listings;
+}
+
+std::optional<Job> open_if(const Host& host, const JobId& id,
+                           const std::function<bool(const ledger::Record&)>& wanted) {
+  const auto record = record_of(host, id);
+  if (!record || !wanted(*record)) return std::nullopt;
+  auto job = Job::open(host, id, record->run_id);
+  if (job.error().code != ESRCH) log::if_failed(job, concat("reading job ", id));
+  return std::move(job).or_unknown();
+}
+
+std::vector<ledger::Record> records_of(const Host& host, const std::vector<JobId>& ids) {
+  std::vector<ledger::Record> records;
+  for (const JobId& id : ids) {
+    auto record = record_of(host, id);
+    if (record && record->boot_id == host.store().boot_id) records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+std::optional<time_t> last_job_change(const Host& host) {
+  struct stat status {};
+  if (fstat(host.store().jobs.fd(), &status) != 0) return std::nullopt;
+  return status.st_mtime;
 }
 
 void to_json(Json& json, const Listing& listing) {
