@@ -6,8 +6,8 @@ namespace pinfold::sample {
 namespace {
 
 constexpr Duration kFirstPause = std::chrono::milliseconds(50);
-constexpr unsigned kBeatsUntilDormant = 8;
-constexpr int kBeatsWhileDormant = 4;
+constexpr unsigned kIdleTicksBeforeSlowing = 8;
+constexpr int kTicksPerIdleSample = 4;
 
 }  // namespace
 
@@ -19,9 +19,10 @@ Duration Pace::next(Duration now, bool was_idle) {
     pause_ *= 2;
     return due;
   }
-  idle_beats_ = was_idle ? std::min(idle_beats_ + 1, kBeatsUntilDormant) : 0;
-  const Duration beat = interval_ * (idle_beats_ == kBeatsUntilDormant ? kBeatsWhileDormant : 1);
-  return now - now % beat + beat;
+  idle_ticks_ = was_idle ? std::min(idle_ticks_ + 1, kIdleTicksBeforeSlowing) : 0;
+  const Duration period =
+      interval_ * (idle_ticks_ == kIdleTicksBeforeSlowing ? kTicksPerIdleSample : 1);
+  return now - now % period + period;
 }
 
 }  // namespace pinfold::sample

@@ -6,8 +6,8 @@
 namespace pinfold::sample {
 
 // Pauses double from 50 ms up to the interval, so that short jobs are seen too. From then on all
-// jobs are sampled on one beat, so that they disturb the node once in an interval, and a job that
-// has been idle for long on every fourth beat.
+// jobs are sampled on one tick, so that they disturb the node once in an interval, and a job that
+// has been idle for long on every fourth tick.
 class Pace {
  public:
   explicit Pace(Duration interval);
@@ -18,7 +18,7 @@ class Pace {
  private:
   Duration interval_;
   Duration pause_;
-  unsigned idle_beats_ = 0;
+  unsigned idle_ticks_ = 0;
 };
 
 }  // namespace pinfold::sample

@@ -8,24 +8,24 @@
 
 namespace pinfold::status {
 
-std::vector<device::Reading> GpuFeed::newest(Duration patience) {
+std::vector<device::Reading> GpuFeed::newest(Duration timeout) {
   if (auto gpus = device::readable_gpus(config_.devices, config_.state_dir); gpus != gpus_) {
     gpus_ = std::move(gpus);
     stream_.reset();
     readings_.clear();
   }
   if (gpus_.empty()) return {};
-  if (const Status caught = catch_up(patience); !caught && caught.error().code != EAGAIN) {
+  if (const Status outcome = read_newest(timeout); !outcome && outcome.error().code != EAGAIN) {
     stream_.reset();
-    readings_ = device::failed_readings(gpus_, caught.error());
+    readings_ = device::failed_readings(gpus_, outcome.error());
   }
   return readings_;
 }
 
 // Ends with EAGAIN once it has the newest round.
-Status GpuFeed::catch_up(Duration patience) {
+Status GpuFeed::read_newest(Duration timeout) {
   if (!stream_) stream_.emplace(TRY(device::Stream::start(config_.devices, gpus_, interval_)));
-  while (true) readings_ = TRY(stream_->next(readings_.empty() ? uptime() + patience : Duration()));
+  while (true) readings_ = TRY(stream_->next(readings_.empty() ? uptime() + timeout : Duration()));
 }
 
 std::vector<device::Reading> read_gpus_once(const Config& config) {

@@ -13,12 +13,12 @@ class GpuFeed {
  public:
   GpuFeed(const Config& config, Duration interval) : config_(config), interval_(interval) {}
 
-  // Waits for at most `patience`, and only while there are none. A driver's failure is each
+  // Waits for at most `timeout`, and only while there are none. A driver's failure is each
   // card's health note.
-  [[nodiscard]] std::vector<device::Reading> newest(Duration patience);
+  [[nodiscard]] std::vector<device::Reading> newest(Duration timeout);
 
  private:
-  Status catch_up(Duration patience);
+  Status read_newest(Duration timeout);
 
   const Config& config_;
   Duration interval_;

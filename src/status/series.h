@@ -1,4 +1,4 @@
-// Which series a snapshot makes. Their names and labels are for ever; docs/monitoring.md lists
+// Which series a snapshot makes. Their names and labels never change; docs/monitoring.md lists
 // them.
 #pragma once
 

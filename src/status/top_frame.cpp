@@ -36,8 +36,8 @@ class Frame {
         marks_[job.record.id] = "~";
         continue;
       }
-      const size_t index = owners_.size();
-      owners_.push_back(&job);
+      const size_t index = dedicated_jobs_.size();
+      dedicated_jobs_.push_back(&job);
       marks_[job.record.id] =
           palette.paint(kJobColours[index % std::size(kJobColours)],
                         index < kJobLetters.size() ? kJobLetters.substr(index, 1) : "#");
@@ -93,13 +93,13 @@ class Frame {
   }
 
   [[nodiscard]] std::string core_mark(const CpuSet& threads) const {
-    std::optional<JobId> owner;
-    for (const JobView* job : owners_) {
+    std::optional<JobId> holder;
+    for (const JobView* job : dedicated_jobs_) {
       if (!job->record.grant.cpus.intersects(threads)) continue;
-      if (owner) return "*";
-      owner = job->record.id;
+      if (holder) return "*";
+      holder = job->record.id;
     }
-    if (owner) return marks_.at(*owner);
+    if (holder) return marks_.at(*holder);
     if (now_.resources->site.reserved_cpus.contains(threads)) return "-";
     return shared_.intersects(threads) ? "~" : ".";
   }
@@ -191,7 +191,7 @@ class Frame {
   const Snapshot& before_;
   const Snapshot& now_;
   const Palette& palette_;
-  std::vector<const JobView*> owners_;  // the jobs that have cores of their own
+  std::vector<const JobView*> dedicated_jobs_;  // the jobs that have cores of their own
   std::map<JobId, std::string> marks_;
   CpuSet shared_;
 };

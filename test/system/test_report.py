@@ -192,9 +192,9 @@ def test_filters(show, options, jobs):
 @pytest.mark.parametrize("options, cause", [
     ("--since 01/02/2026", "not a time"), ("--since 2026", "not a time"),
     ("--since 2026-02-30", "not a time"), ("--since 1d --until 2d", "not before"),
-    ("--outcome bad", "no outcome"), ("--sum colour", "cannot sum by"), ("--user a,,b", "empty"),
-    ("--json --csv", "exclude"), ("--job x", "not a job id"), ("nowhere", "cannot read nowhere"),
-    ("42.1", "write --job 42.1"),
+    ("--outcome bad", "invalid outcome"), ("--sum colour", "cannot sum by"),
+    ("--user a,,b", "empty"), ("--json --csv", "exclude"), ("--job x", "not a job id"),
+    ("nowhere", "cannot read nowhere"), ("42.1", "write --job 42.1"),
 ])
 def test_a_wrong_question_is_refused(node, options, cause):
     assert cause in node.refuses(f"report {options}")

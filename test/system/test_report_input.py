@@ -64,11 +64,11 @@ def test_other_forms_read_as_clean_ones(read, form):
 
 
 BAD = {
-    "torn": (B[:200] + b"\n", "torn"),
-    "zeros after a crash": (b"\0" * 4096 + b"\n", "no JSON"),
-    "a log's line": (b"Jan  5 09:00:00 node1 sshd[1]: hello\n", "no JSON"),
+    "torn": (B[:200] + b"\n", "incomplete"),
+    "zeros after a crash": (b"\0" * 4096 + b"\n", "not JSON"),
+    "a log's line": (b"Jan  5 09:00:00 node1 sshd[1]: hello\n", "not JSON"),
     "other JSON": (b'{"level": "info"}\n', "has no schema"),
-    "an array": (b"[1]\n", "no report"),
+    "an array": (b"[1]\n", "not a report"),
     "not UTF-8": (B.replace(b"ada", b"ad\xe9"), "UTF-8"),
     "a later schema": (jsonl(made_up(schema=2)), "later Pinfold"),
     "text for a number": (jsonl(made_up(wall_seconds="60")), "wall_seconds"),
@@ -133,7 +133,7 @@ def test_reports_after_a_damaged_start_are_read(read):
 
 def test_a_file_that_cannot_be_read_to_its_end_is_named(node, read):
     done = read(gzip.compress(A + B) + gzip.compress(C)[:50], status=1)
-    assert jobs(done) == [1, 2] and "in.jsonl:3: the compressed data breaks off" in done.err
+    assert jobs(done) == [1, 2] and "in.jsonl:3: the compressed data is incomplete" in done.err
     assert "iconv" in read(A.decode().encode("utf-16"), status=1).err
     assert "has no end" in node.pinfold("report /dev/zero", status=1).err
 

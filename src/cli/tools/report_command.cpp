@@ -140,7 +140,7 @@ class Answer {
       reports_.push_back(std::move(*report));
     } else {
       progress_.clear();
-      say(concat("a report of job ", entry.id, " is not fit for a page: ", report.error().cause));
+      say(concat("cannot show a report of job ", entry.id, " as a page: ", report.error().cause));
     }
     paged_ = report && tasks_.size() <= kMostPages;
   }
@@ -155,11 +155,11 @@ class Answer {
   std::vector<report::Report> reports_;
 };
 
-std::string not_found(const Query& query, Reach reach) {
+std::string not_found(const Query& query, Visibility visibility) {
   const auto& [config, paths] = query.invocation;
   const std::string& delivered = config.delivery.directory;
   return concat("found no report of job ", *query.filter.job,
-                reach == Reach::own_jobs ? " among your own" : "",
+                visibility == Visibility::own_jobs ? " among your own" : "",
                 "; a job has one once it has ended, on the hosts where it ran",
                 paths.empty() && !delivered.empty() ? ", so try naming " + delivered : "");
 }
@@ -178,20 +178,20 @@ Result<int> report_command(Arguments arguments) {
                                    say(warning);
                                  },
                              .progress = [&](const ReadCounts& read) { progress.update(read); }});
-  const Result<Reach> reach = read_sources(query.invocation, reader);
+  const Result<Visibility> visibility = read_sources(query.invocation, reader);
   progress.clear();
-  if (!reach) return reach.error();
+  if (!visibility) return visibility.error();
   TRY(print(answer.rest()));
 
   const ReadCounts& counts = reader.counts();
   if (query.filter.job && counts.wanted == 0) {
-    say(not_found(query, *reach));
+    say(not_found(query, *visibility));
     return kExitIncomplete;
   }
-  if (*reach == Reach::own_jobs && !query.filter.job && counts.failed_files == 0)
+  if (*visibility == Visibility::own_jobs && !query.filter.job && counts.failed_files == 0)
     say("these are your own jobs; only an admin can read the reports of others");
-  const bool all_foreign = counts.skipped_lines > 0 && counts.reports == 0;
-  return counts.failed_files > 0 || all_foreign ? kExitIncomplete : 0;
+  const bool all_skipped = counts.skipped_lines > 0 && counts.reports == 0;
+  return counts.failed_files > 0 || all_skipped ? kExitIncomplete : 0;
 }
 
 }  // namespace pinfold::cli

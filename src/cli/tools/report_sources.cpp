@@ -26,7 +26,7 @@ struct PageEnd {
   }
 };
 
-bool is_closed(const std::string& path) {
+bool is_unreadable(const std::string& path) {
   const auto directory = Directory::open(path);
   const auto names = directory ? accounting::report_files(*directory) : directory.error();
   if (!names) return names.error().code == EACCES;
@@ -72,14 +72,14 @@ Status read_through_agent(const Config& host, std::string_view source, const std
   }
 }
 
-Result<Reach> read_spools(const Config& own, const Config& host, accounting::Reader& reader) {
+Result<Visibility> read_spools(const Config& own, const Config& host, accounting::Reader& reader) {
   if (own.spool_dir != host.spool_dir) TRY(reader.read_spool(own.spool_dir));
-  if (!is_closed(host.spool_dir)) {
+  if (!is_unreadable(host.spool_dir)) {
     TRY(reader.read_spool(host.spool_dir));
-    return Reach::everyone;
+    return Visibility::everyone;
   }
   TRY(read_through_agent(host, "spool", host.spool_dir, reader));
-  return Reach::own_jobs;
+  return Visibility::own_jobs;
 }
 
 std::string remedy_for_operand(const std::string& path, int code) {
@@ -90,28 +90,28 @@ std::string remedy_for_operand(const std::string& path, int code) {
 
 }  // namespace
 
-Result<Reach> read_sources(const Invocation& invocation, accounting::Reader& reader) {
+Result<Visibility> read_sources(const Invocation& invocation, accounting::Reader& reader) {
   const Config host = host_view(invocation.config);
   if (invocation.operands.empty()) return read_spools(invocation.config, host, reader);
 
-  const auto agents_name = [&host](const std::string& path) -> std::string_view {
+  const auto agent_source = [&host](const std::string& path) -> std::string_view {
     const bool spool = same_file(path, host.spool_dir);
-    if (!(spool || same_file(path, host.delivery.directory)) || !is_closed(path)) return {};
+    if (!(spool || same_file(path, host.delivery.directory)) || !is_unreadable(path)) return {};
     return spool ? "spool" : "delivery";
   };
   // A mistyped name must not leave a sum that looks whole.
   for (const std::string& path : invocation.operands) {
-    if (path == "-" || !agents_name(path).empty() || access(path.c_str(), R_OK) == 0) continue;
+    if (path == "-" || !agent_source(path).empty() || access(path.c_str(), R_OK) == 0) continue;
     const int code = errno;
     return os_error(code, "read", printable(path)).with_remedy(remedy_for_operand(path, code));
   }
-  Reach reach = Reach::everyone;
+  Visibility visibility = Visibility::everyone;
   for (const std::string& path : invocation.operands) {
-    const std::string_view source = agents_name(path);
+    const std::string_view source = agent_source(path);
     TRY(source.empty() ? reader.read(path) : read_through_agent(host, source, path, reader));
-    if (!source.empty()) reach = Reach::own_jobs;
+    if (!source.empty()) visibility = Visibility::own_jobs;
   }
-  return reach;
+  return visibility;
 }
 
 }  // namespace pinfold::cli

@@ -1,5 +1,5 @@
-// Where `pinfold report` reads. Reports hold command lines, so the host's files are closed to
-// ordinary users, and pinfold-agent hands each of them their own.
+// Where `pinfold report` reads. Reports hold command lines, so ordinary users cannot read the
+// host's files, and pinfold-agent gives each user their own reports.
 #pragma once
 
 #include "options/parser.h"
@@ -7,9 +7,9 @@
 
 namespace pinfold::cli {
 
-enum class Reach : bool { everyone, own_jobs };
+enum class Visibility : bool { everyone, own_jobs };
 
 // Reads the operands, or without any the caller's spool and the host's.
-Result<Reach> read_sources(const Invocation& invocation, accounting::Reader& reader);
+Result<Visibility> read_sources(const Invocation& invocation, accounting::Reader& reader);
 
 }  // namespace pinfold::cli

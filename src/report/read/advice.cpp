@@ -14,10 +14,10 @@ using report::Report;
 using Advice = std::vector<std::string>;
 
 constexpr double kMargin = 1.2;
-// Asking for less is worth a user's while only from here down.
-constexpr double kWorthCutting = 2.0 / 3;
-// A shorter run is mostly start-up, and has had few samples.
-constexpr Duration kTelling = std::chrono::seconds(10);
+// Advise asking for less only if this part of the grant, or less, is enough.
+constexpr double kWorthReducing = 2.0 / 3;
+// A run shorter than this is mostly start-up, and has had few samples.
+constexpr Duration kShortRun = std::chrono::seconds(10);
 constexpr double kNotableStall = 0.25;
 constexpr double kIdleGpuPercent = 15;
 
@@ -43,7 +43,7 @@ std::optional<Bytes> memory_needed(const Report& report) {
   const Usage& usage = report.usage;
   // The kernel's peak counts page cache too, but misses nothing between samples.
   const auto peak =
-      report.wall_time < kTelling ? std::max(usage.peak_memory, usage.peak_held) : usage.peak_held;
+      report.wall_time < kShortRun ? std::max(usage.peak_memory, usage.peak_held) : usage.peak_held;
   if (!peak) return std::nullopt;
   return *peak + usage.peak_swap.value_or(Bytes{});
 }
@@ -67,14 +67,14 @@ void advise_less_memory(const Run& run, Advice& advice) {
   const Report& most = highest(run, memory_needed);
   const Bytes needed = memory_needed(most).value_or(Bytes{});
   const Bytes enough = round_up(kMargin * needed.count);
-  if (!most.grant.memory || enough.count > kWorthCutting * most.grant.memory->count) return;
+  if (!most.grant.memory || enough.count > kWorthReducing * most.grant.memory->count) return;
   advice.push_back(concat("asked for ", *most.grant.memory, ", held ", needed, ": ask for ", enough,
                           each_host(run)));
 }
 
 std::optional<double> busy_cpus(const Report& report) {
   const Usage& usage = report.usage;
-  if (!usage.user_time || !usage.system_time || report.wall_time < kTelling) return std::nullopt;
+  if (!usage.user_time || !usage.system_time || report.wall_time < kShortRun) return std::nullopt;
   return (seconds(*usage.user_time) + seconds(*usage.system_time)) / seconds(*report.wall_time);
 }
 
@@ -85,7 +85,7 @@ void advise_fewer_cpus(const Run& run, Advice& advice) {
   // One thread needs no margin.
   const double enough = busy <= 1.05 ? 1 : std::ceil(busy * kMargin);
   const size_t granted = most.grant.cpus.size();
-  if (most.grant.floats || enough > kWorthCutting * granted) return;
+  if (most.grant.floats || enough > kWorthReducing * granted) return;
   advice.push_back(concat("had ", granted, " hardware threads, kept ", fixed(busy, 1),
                           " busy: ask for ", counted(static_cast<uint64_t>(enough), "thread"),
                           each_host(run)));
@@ -99,7 +99,8 @@ void advise_on_stalls(const Run& run, Advice& advice) {
   for (const auto& stall : stalls) {
     const auto part = [&stall](const Report& report) {
       const auto& some = (report.usage.*stall.first).some;
-      return some && report.wall_time >= kTelling ? seconds(*some) / seconds(*report.wall_time) : 0;
+      return some && report.wall_time >= kShortRun ? seconds(*some) / seconds(*report.wall_time)
+                                                   : 0;
     };
     if (const double worst = part(highest(run, part)); worst >= kNotableStall)
       advice.push_back(
@@ -120,7 +121,7 @@ void advise_on_gpus(const Run& run, Advice& advice) {
       if (!gpu.granted)
         advice.push_back(concat("used ", printable(gpu.id, 64), ", which it was not granted"));
       const auto& percent = gpu.figures.mean_utilization;
-      if (!gpu.granted || gpu.share || !percent || report.wall_time < kTelling) continue;
+      if (!gpu.granted || gpu.share || !percent || report.wall_time < kShortRun) continue;
       if (*percent < kIdleGpuPercent) ++(*percent == 0 && peak == Bytes{} ? unused : slow);
     }
   }
@@ -140,7 +141,7 @@ std::vector<std::string> advise(const Run& run) {
   const bool killed_for_memory =
       any([](const Report& r) { return r.reason == Reason::oom || r.usage.oom_kills > 0U; });
   const bool pressed_for_memory = any([](const Report& r) {
-    return r.wall_time >= kTelling && r.usage.memory_stall.some >= kNotableStall * *r.wall_time;
+    return r.wall_time >= kShortRun && r.usage.memory_stall.some >= kNotableStall * *r.wall_time;
   });
   // A run that failed may have stopped before its real work.
   const bool did_its_work = ending.reason == Reason::timeout ||

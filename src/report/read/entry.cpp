@@ -14,7 +14,7 @@
 
 namespace pinfold::accounting {
 
-// Where the text lives of timestamps that had to be written anew.
+// Holds the text of timestamps that had to be converted to our format.
 struct Rewritten {
   std::string started;
   std::string ended;
@@ -29,12 +29,12 @@ using ColumnSet = std::bitset<kFigureColumns.size()>;
 constexpr double kLargestAmount = 1e18;
 
 // Takes each member as the type it must have. Null and missing ones stay unknown. One of another
-// type spoils the report, which would otherwise be counted with a wrong figure.
-class Reading {
+// type makes the report invalid, since it would otherwise be counted with a wrong figure.
+class EntryBuilder {
  public:
-  explicit Reading(Rewritten& rewritten) : rewritten_(rewritten) {}
+  explicit EntryBuilder(Rewritten& rewritten) : rewritten_(rewritten) {}
 
-  Result<Entry> finish(element report) {
+  Result<Entry> build(element report) {
     each_member(report, "the line", [this](auto key, element value) { read_member(key, value); });
     if (schema_ > report::kSchema) {
       return Error{concat("its schema is ", *schema_), "read it with a later Pinfold", ENOTSUP};
@@ -45,32 +45,33 @@ class Reading {
                                                    {"run_id", !entry_.run_id.empty()},
                                                    {"exit.reason", !entry_.reason.empty()}};
     for (const auto& [name, present] : needed) {
-      if (!present && spoiled_.empty()) return Error{concat("it is no report: it has no ", name)};
+      if (!present && invalid_member_.empty())
+        return Error{concat("it is not a report: it has no ", name)};
     }
-    if (!spoiled_.empty())
-      return Error{
-          concat("it is no report: ", spoiled_, " has a value of the wrong type or range")};
+    if (!invalid_member_.empty())
+      return Error{concat("it is not a report: ", invalid_member_,
+                          " has a value of the wrong type or range")};
     entry_.id = {*job_, *task_};
     return entry_;
   }
 
  private:
-  void spoil(std::string_view key) {
-    if (spoiled_.empty()) spoiled_ = key;
+  void reject(std::string_view key) {
+    if (invalid_member_.empty()) invalid_member_ = key;
   }
 
   template <typename T>
   bool take(element value, std::string_view key, T& target) {
     if (value.is_null()) return false;
     if (value.get(target) == simdjson::SUCCESS) return true;
-    spoil(key);
+    reject(key);
     return false;
   }
 
   void take(element value, std::string_view key, std::optional<double>& target) {
     double amount = 0;
     if (!take(value, key, amount)) return;
-    if (amount < 0 || amount > kLargestAmount) spoil(key);
+    if (amount < 0 || amount > kLargestAmount) reject(key);
     target = amount;
   }
 
@@ -79,19 +80,20 @@ class Reading {
     if (uint64_t count = 0; value.get(count) == simdjson::SUCCESS) {
       target = count;
     } else if (const auto amount = amount_of(value, key)) {
-      if (std::floor(*amount) != *amount) spoil(key);
-      if (spoiled_.empty()) target = static_cast<uint64_t>(*amount);
+      if (std::floor(*amount) != *amount) reject(key);
+      if (invalid_member_.empty()) target = static_cast<uint64_t>(*amount);
     }
   }
 
   // A database may give our timestamps back in its own form and zone, but filters compare text.
-  void take_time(element value, std::string_view key, std::string_view& target, std::string& room) {
+  void take_time(element value, std::string_view key, std::string_view& target,
+                 std::string& storage) {
     constexpr std::string_view kOurs = "2026-01-05T09:00:00.000Z";
     if (!take(value, key, target)) return;
     if (target.size() == kOurs.size() && target[10] == 'T' && target.back() == 'Z') return;
     const auto moment = parse_timestamp(target);
-    if (!moment) return spoil(key);
-    target = room = format_timestamp(*moment);
+    if (!moment) return reject(key);
+    target = storage = format_timestamp(*moment);
   }
 
   std::optional<double> amount_of(element value, std::string_view key) {
@@ -148,7 +150,7 @@ class Reading {
       if (key == "signal") take(value, key, entry_.signal);
       if (key == "reason" && take(value, key, entry_.reason) &&
           std::ranges::count(kReasons, entry_.reason) == 0) {
-        spoil("exit.reason");
+        reject("exit.reason");
       }
     });
   }
@@ -159,7 +161,7 @@ class Reading {
       if (key == "floats") take(value, key, entry_.floats);
       if (std::string_view list; key == "cpus" && take(value, key, list)) {
         const auto cpus = CpuSet::parse(list);
-        if (!cpus) spoil(key);
+        if (!cpus) reject(key);
         if (cpus && !cpus->empty()) entry_.cpus = cpus->size();
       }
       if (key != "devices") return;
@@ -224,7 +226,7 @@ class Reading {
   std::optional<uint64_t> schema_;
   std::optional<uint64_t> job_;
   std::optional<uint64_t> task_;
-  std::string_view spoiled_;  // the first member of a wrong type
+  std::string_view invalid_member_;  // the first member of a wrong type
 };
 
 }  // namespace
@@ -253,8 +255,8 @@ Result<Entry> EntryParser::parse(std::string_view line) {
   }
   if (fault == simdjson::MEMALLOC) return os_error(ENOMEM, "parse it");
   if (fault == simdjson::UTF8_ERROR) return Error{"it is not UTF-8"};
-  if (fault != simdjson::SUCCESS) return Error{"it is torn, or no JSON"};
-  auto entry = Reading(state_->rewritten).finish(report);
+  if (fault != simdjson::SUCCESS) return Error{"it is incomplete, or is not JSON"};
+  auto entry = EntryBuilder(state_->rewritten).build(report);
   if (entry) entry->line = line;
   return entry;
 }

@@ -48,8 +48,8 @@ bool Filter::admits(const Entry& entry) const {
 
 Status check_outcome(std::string_view word) {
   if (word == "ok" || word == "failed" || std::ranges::count(kReasons, word) > 0) return {};
-  return Error{concat(quote(word), " is no outcome"),
-               "choose from ok, failed, " + join(kReasons, ", "), EINVAL};
+  return Error{"invalid outcome " + quote(word), "choose from ok, failed, " + join(kReasons, ", "),
+               EINVAL};
 }
 
 }  // namespace pinfold::accounting

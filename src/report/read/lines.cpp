@@ -59,7 +59,7 @@ Result<bool> Lines::fill() {
   if (fault == Z_OK) return false;
   if (fault == Z_ERRNO) return os_error("read", name_);
   return Error{concat(name_, ':', number_ + 1, ": the compressed data ",
-                      fault == Z_BUF_ERROR ? "breaks off" : "is damaged"),
+                      fault == Z_BUF_ERROR ? "is incomplete" : "is damaged"),
                "copy the file again", EBADMSG};
 }
 

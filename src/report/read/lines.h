@@ -31,7 +31,7 @@ class Lines {
   static Result<Lines> open(const std::string& path);
   static Result<Lines> open(const Fd& file, std::string_view name);
 
-  // The next line that is not blank; nothing at the end. A file that breaks off gives all that
+  // The next line that is not blank; nothing at the end. A truncated file gives all that
   // it holds before the error.
   Result<std::optional<Line>> next();
 
