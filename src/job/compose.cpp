@@ -59,6 +59,7 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
     report.wall_time = uptime() - *record.started_uptime;
 
   auto [found, stuck] = std::move(killed);
+  report.origin = record.origin;
   report.grant = record.grant;
   report.usage = final_usage(job, found.count > 0);
   report.devices = device_usage(job);

@@ -125,7 +125,7 @@ DeviceWatch::DeviceWatch(Job& job)
       pause_(job.host->config().sample_interval),
       next_look_(uses_gpus_ ? 0s : uptime() + pause_) {}
 
-void DeviceWatch::attend(bool has_run, const PidMapFile& pids) {
+void DeviceWatch::poll(bool has_run, const PidMapFile& pids) {
   if (!job_.progress().among_gpus) return;
   has_run_ = has_run_ || has_run;
   if (helper_) return listen();

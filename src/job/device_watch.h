@@ -21,7 +21,7 @@ class DeviceWatch {
   explicit DeviceWatch(Job& job);
 
   // At each sample. `has_run` says whether the job has since the one before.
-  void attend(bool has_run, const PidMapFile& pids);
+  void poll(bool has_run, const PidMapFile& pids);
 
  private:
   void listen();

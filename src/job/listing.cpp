@@ -1,13 +1,17 @@
 #include "job/listing.h"
 
+#include <sys/stat.h>
+
+#include <cerrno>
+
 #include "base/json.h"
-#include "cgroup/counters.h"
+#include "base/log.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/freezer.h"
-#include "cgroup/members.h"
 #include "job/bindings.h"
 #include "job/compose.h"
 #include "job/device_files.h"
+#include "sample/sources.h"
 
 namespace pinfold::job {
 namespace {
@@ -20,11 +24,32 @@ const char* state_of(const Job& job, bool has_processes) {
   return stage >= Stage::composed && has_processes ? "stuck" : "ending";
 }
 
+void add_device_use(const Job& job, Listing& listing) {
+  const auto account = job.progress().among_gpus ? load_account(job).or_unknown() : std::nullopt;
+  listing.devices = account ? account->usage() : device_usage(job);
+  if (!account || !job.of_this_boot()) return;
+  // An older account means that a driver is blocking the helper.
+  const Config& config = job.host->config();
+  sample::add_gpus(listing.sample, *account,
+                   2 * config.sample_interval + config.devices.driver_timeout);
+}
+
+std::optional<ledger::Record> record_of(const Host& host, const JobId& id) {
+  const auto journal = ledger::Journal::open(host.store(), id);
+  if (journal) return journal->record();
+  if (journal.error().code != ENOENT) log::if_failed(journal, concat("reading job ", id));
+  return std::nullopt;
+}
+
 }  // namespace
 
 Listing describe(const Job& job) {
   Listing listing{job.record()};
-  if (const auto pids = cgroup::processes(job.tree)) listing.processes = pids->size();
+  listing.sample = sample::from_cgroup(job.tree);
+  sample::add_processes(listing.sample, job.tree);
+  add_device_use(job, listing);
+  listing.processes = listing.sample.gauges.processes;
+  listing.held_memory = listing.sample.gauges.held;
   listing.state = state_of(job, listing.processes > 0U);
   listing.command = job.progress().command;
   listing.degraded =
@@ -37,9 +62,6 @@ Listing describe(const Job& job) {
   const Usage& counters = listing.usage = usage_so_far(job);
   if (counters.user_time && counters.system_time)
     listing.cpu_time = *counters.user_time + *counters.system_time;
-  listing.gauges = cgroup::read_gauges(job.tree);
-  listing.held_memory = listing.gauges.peak_held;
-  listing.devices = device_usage(job);
   return listing;
 }
 
@@ -51,6 +73,30 @@ Result<std::vector<Listing>> describe_all(const Host& host) {
     if (!job && !job.failed_as(ErrorKind::gone)) return job.error();
   }
   return listings;
+}
+
+std::optional<Job> open_if(const Host& host, const JobId& id,
+                           const std::function<bool(const ledger::Record&)>& wanted) {
+  const auto record = record_of(host, id);
+  if (!record || !wanted(*record)) return std::nullopt;
+  auto job = Job::open(host, id, record->run_id);
+  if (!job.failed_as(ErrorKind::gone)) log::if_failed(job, concat("reading job ", id));
+  return std::move(job).or_unknown();
+}
+
+std::vector<ledger::Record> records_of(const Host& host, const std::vector<JobId>& ids) {
+  std::vector<ledger::Record> records;
+  for (const JobId& id : ids) {
+    auto record = record_of(host, id);
+    if (record && record->boot_id == host.store().boot_id) records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+std::optional<time_t> last_job_change(const Host& host) {
+  struct stat status {};
+  if (fstat(host.store().jobs.fd(), &status) != 0) return std::nullopt;
+  return status.st_mtime;
 }
 
 void to_json(Json& json, const Listing& listing) {
@@ -72,6 +118,7 @@ void to_json(Json& json, const Listing& listing) {
   json["cpu_seconds"] = listing.cpu_time;
   json["held_bytes"] = listing.held_memory;
   json["devices"] = listing.devices;
+  json["origin"] = record.origin;
 }
 
 std::string encode(const Listing& listing) {

@@ -15,7 +15,7 @@ class Monitor {
  public:
   explicit Monitor(Job& job);
 
-  // The uptime at which attend() next has work.
+  // The uptime at which poll() next has work.
   [[nodiscard]] Duration due() const;
   void poll();
   // Whether it has killed the job, so that a task which is still there is stuck.

@@ -36,8 +36,8 @@ class Frame {
         marks_[job.record.id] = "~";
         continue;
       }
-      const size_t index = owners_.size();
-      owners_.push_back(&job);
+      const size_t index = dedicated_jobs_.size();
+      dedicated_jobs_.push_back(&job);
       marks_[job.record.id] =
           palette.paint(kJobColours[index % std::size(kJobColours)],
                         index < kJobLetters.size() ? kJobLetters.substr(index, 1) : "#");
@@ -93,13 +93,13 @@ class Frame {
   }
 
   [[nodiscard]] std::string core_mark(const CpuSet& threads) const {
-    std::optional<JobId> owner;
-    for (const JobView* job : owners_) {
+    std::optional<JobId> holder;
+    for (const JobView* job : dedicated_jobs_) {
       if (!job->record.grant.cpus.intersects(threads)) continue;
-      if (owner) return "*";
-      owner = job->record.id;
+      if (holder) return "*";
+      holder = job->record.id;
     }
-    if (owner) return marks_.at(*owner);
+    if (holder) return marks_.at(*holder);
     if (now_.resources->site.reserved_cpus.contains(threads)) return "-";
     return shared_.intersects(threads) ? "~" : ".";
   }
@@ -107,7 +107,7 @@ class Frame {
   [[nodiscard]] std::optional<Bytes> held_on(NodeId node) const {
     Bytes held;
     for (const JobView& job : now_.jobs) {
-      const auto& by_node = job.gauges.peak_by_node;
+      const auto& by_node = job.sample.gauges.held_by_node;
       if (!by_node && job.processes > 0U) return std::nullopt;
       if (by_node && by_node->contains(node)) held += by_node->at(node);
     }
@@ -175,7 +175,7 @@ class Frame {
       const auto mark = marks_.find(record.id);
       const auto name = record.labels.find("name");
       std::vector<std::string> gpus;
-      for (const auto& [id, load] : job.loads) {
+      for (const auto& [id, load] : job.sample.gpus) {
         gpus.push_back(concat(percent(ratio(load.utilization, 100)), ' ', shown(load.memory)));
       }
       rows.push_back(
@@ -191,7 +191,7 @@ class Frame {
   const Snapshot& before_;
   const Snapshot& now_;
   const Palette& palette_;
-  std::vector<const JobView*> owners_;  // the jobs that have cores of their own
+  std::vector<const JobView*> dedicated_jobs_;  // the jobs that have cores of their own
   std::map<JobId, std::string> marks_;
   CpuSet shared_;
 };
