@@ -29,7 +29,7 @@ class Signals {
   static void catch_up(pid_t task);
 
   // Passes signals on and reaps children. Returns the task's end, or nothing at `deadline`, or
-  // sooner after a signal that `escort` has heeded.
+  // sooner after a signal that `hooks` has seen.
   [[nodiscard]] std::optional<Exit> wait(pid_t task, bool shares_terminal, Duration deadline,
                                          Hooks* hooks = nullptr) const;
 

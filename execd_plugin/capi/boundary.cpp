@@ -66,9 +66,9 @@ int run_and_tell(pinfold_error* error, const std::function<Status()>& body) {
     if (status) return tell(error, 0, "", "");
     return tell(error, errno_of(status.error()), status.error().cause, status.error().remedy);
   } catch (const std::bad_alloc&) {
-    return tell(error, ENOMEM, "this process is out of memory", "try again when it has more");
+    return tell(error, ENOMEM, "this process is out of memory", "free some memory, and try again");
   } catch (const std::exception& thrown) {
-    return tell(error, EIO, thrown.what(), "report this as a fault of Pinfold's");
+    return tell(error, EIO, thrown.what(), "report this as a bug in Pinfold");
   }
 }
 

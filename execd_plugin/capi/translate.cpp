@@ -98,7 +98,7 @@ Result<proc::Identity> owner_process(int64_t pid) {
 Result<std::string> owner_path(const std::string& path) {
   struct stat status {};
   if (path.starts_with('/') && lstat(path.c_str(), &status) == 0) return path;
-  return Error{concat(quote(path), " is no absolute path that exists"),
+  return Error{concat(quote(path), " is not an absolute path, or does not exist"),
                "give one that is removed when the job is over"};
 }
 

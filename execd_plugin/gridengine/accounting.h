@@ -19,7 +19,7 @@ struct ShepherdFiles {
   bool forked = false;               // it came as far as starting a procedure or the job
   bool began_job = false;            // the job itself
   std::optional<std::string> usage;  // once the job has ended, unless `exit_status` was written
-  // From the first fork on, these two files are the owner's to write.
+  // From the first fork on, these two files can be written by the job's user.
   std::string exit_status;
   std::string error;
 
@@ -32,7 +32,7 @@ struct FailCode {
   std::string reason;  // one line
 };
 
-// Believes a code that disables a queue only where no owner could have forged it, or where the site
+// Believes a code that disables a queue only where no user could have forged it, or where the site
 // has a procedure that can fail so. `overrun` says what happened at the memory limit, if anything.
 [[nodiscard]] FailCode fail_code_of(const JobConfig& config, const ShepherdFiles& files,
                                     bool out_of_memory, const std::string& overrun);

@@ -29,7 +29,7 @@ Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const st
   const helper::Reply reply = TRY(call_query({kSlotsCommand, bin_dir, to_string(id), host}));
   const unsigned slots = parse_integer<unsigned>(helper::value_of(reply)).value_or(0);
   if (slots > 0) return slots;
-  return Error{concat("the qmaster knows of no slot of the job on ", host)};
+  return Error{concat("the qmaster lists no slot of this job on ", host)};
 }
 
 helper::Reply to_reply(const Consumables& consumables) {

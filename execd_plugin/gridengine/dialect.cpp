@@ -64,7 +64,7 @@ Result<TaskName> name_task(const std::string& directory) {
   if (id && base_name(parent_path(job_directory)) == "active_jobs") {
     return TaskName{*id, job_directory, is_master ? "" : base_name(directory)};
   }
-  return Error{concat(quote(directory), " is no job's directory in execd's spool"),
+  return Error{concat(quote(directory), " is not a job's directory in execd's spool"),
                "do not run this program, but name it as Grid Engine's shepherd_cmd"};
 }
 
@@ -84,7 +84,7 @@ Result<std::optional<uint64_t>> parse_amount(std::string_view text, uint64_t fac
     const auto amount = scale(number, unit);
     if (amount && *amount < kAmountBound) return amount;
   }
-  return bad_job(concat(quote(text), " is no amount, or too large a one"),
+  return bad_job(concat("the amount ", quote(text), " is invalid or too large"),
                  "write one such as 512M or 1.5G");
 }
 
@@ -123,7 +123,8 @@ Result<CpuSet> parse_bitmap(std::string_view text) {
     // hwloc leaves a word of zeros empty.
     const auto word = part.empty() ? 0 : parse_integer<uint32_t>(part, 16);
     if (!word || first > kMaxId) {
-      return bad_job(concat("the binding ", quote(text), " is no set of CPUs"), "change -binding");
+      return bad_job(concat("the binding ", quote(text), " is not a set of CPUs"),
+                     "change -binding");
     }
     for (unsigned bit = 0; bit < kWordBits; ++bit) {
       if ((*word >> bit & 1U) != 0) cpus.insert(first + bit);

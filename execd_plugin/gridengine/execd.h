@@ -11,7 +11,7 @@
 
 namespace pinfold::gridengine {
 
-// Heeds PINFOLD_CONFIG although our ids differed at exec: the environment is execd's own.
+// Uses PINFOLD_CONFIG although our ids differed at exec: the environment is execd's own.
 Result<Config> load_execds_config();
 
 // From the cell's file cluster_name, which not every installation has.

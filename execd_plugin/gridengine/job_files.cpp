@@ -15,7 +15,7 @@ namespace {
 constexpr size_t kConfigBuffer = 99'999;
 constexpr size_t kEnvironmentBuffer = 9'999;
 
-// Each key whose value the owner writes, and the key that execd puts next. Lines that the owner
+// Each key whose value the user writes, and the key that execd puts next. Lines that the user
 // slips in must come between the two, so either they repeat that key or it is out of its place.
 constexpr std::pair<std::string_view, std::string_view> kSuccessors[] = {
     {"fs_stdin_host", "fs_stdin_path"},
@@ -89,7 +89,7 @@ Result<JobConfig> JobConfig::parse(std::string text) {
   const std::vector<std::string_view> lines = lines_of(config.text_);
   for (const std::string_view line : lines) {
     if (!is_setting(line)) {
-      return ambiguous("config", concat("'", printable(line, 60), "' is no setting"));
+      return ambiguous("config", concat("'", printable(line, 60), "' is not a setting"));
     }
     const std::string_view key = key_of(line);
     const std::string_view value = line.substr(key.size() + 1);

@@ -1,6 +1,6 @@
 // The `config` and `environment` files that execd writes for a shepherd.
 //
-// execd copies the owner's paths, arguments and variable names into them as they are, line ends
+// execd copies the user's paths, arguments and variable names into them as they are, line ends
 // included, and sge_shepherd, as root, obeys every line. So neither file is believed until it is
 // certain that execd meant each line of it.
 #pragma once

@@ -60,7 +60,8 @@ class Translator {
     if (thousandths % kThousand == 0 && thousandths / kThousand <= kMaxId) {
       return static_cast<unsigned>(thousandths / kThousand);
     }
-    return bad_job(concat(name, " is no number of whole GPUs"), "ask for 1, 2 or so");
+    return bad_job(concat(name, " is not a whole number of GPUs"),
+                   "ask for a number such as 1 or 2");
   }
 
   static constexpr uint64_t kThousand = 1000;
@@ -80,8 +81,8 @@ class Translator {
     if (found == consumables_.end() || found->second.amount.empty()) return std::nullopt;
     const auto& [kind, amount] = found->second;
     if (kind != "NO") return parse_amount(amount, kind == "YES" ? factor * spec_.slots : factor);
-    return bad_job("it is no consumable, so a job's owner can change it at any time",
-                   "have a manager make it one");
+    return bad_job("this complex is not consumable, so a job's user can change it at any time",
+                   "make it consumable with 'qconf -mc'");
   }
 
   const TaskSpec& spec_;

@@ -26,7 +26,7 @@ constexpr std::array<std::string_view, 7> kSpareFields{
 Result<std::string> complex_name(const std::string& text) {
   const auto fits = [](unsigned char c) { return std::isgraph(c) != 0 && c != '=' && c != ','; };
   if (!text.empty() && std::ranges::all_of(text, fits)) return text;
-  return Error{concat(quote(text), " is no name of a complex"),
+  return Error{concat("invalid complex name ", quote(text)),
                "give one from the first column of 'qconf -sc'", EINVAL};
 }
 
@@ -37,7 +37,8 @@ Result<std::string> complex_name_or_none(const std::string& text) {
 Result<GpuFigure> figure(const std::string& text) {
   const auto* found = std::ranges::find(kFigures, text);
   if (found != kFigures.end()) return static_cast<GpuFigure>(found - kFigures.begin());
-  return Error{concat(quote(text), " is no figure"), "choose from " + join(kFigures, ", "), EINVAL};
+  return Error{concat("unknown figure ", quote(text)), "choose from " + join(kFigures, ", "),
+               EINVAL};
 }
 
 Status read_complex_names(const Value& list, std::vector<std::string>& names) {

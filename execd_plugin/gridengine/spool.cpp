@@ -9,7 +9,7 @@
 namespace pinfold::gridengine {
 namespace {
 
-// More than sge_shepherd ever writes to the files that the owner can fill.
+// More than sge_shepherd ever writes to the files that the user can fill.
 constexpr size_t kLargestNote = 64 << 10;
 
 class AsAdmin {
@@ -59,13 +59,13 @@ Status Spool::write(const std::string& name, std::string_view content) const {
 
 Result<Fd> Spool::lock(const std::string& name) const {
   const AsAdmin as_admin(admin_);
-  // Closed to the owner, who could otherwise hold the lock.
+  // Closed to the job's user, who could otherwise hold the lock.
   Fd file = TRY(directory_.open_file(name, O_RDWR | O_CREAT, 0600));
   TRY(lock_file(file.get(), directory_.path_of(name)));
   return file;
 }
 
-ShepherdFiles Spool::files(const Exit& own) const {
+ShepherdFiles Spool::shepherd_files(const Exit& own) const {
   return {.own = own,
           .forked = has("job_pid"),
           .began_job = has("addgrpid"),
@@ -76,7 +76,7 @@ ShepherdFiles Spool::files(const Exit& own) const {
 
 Status Spool::write_at_end(const std::string& name, std::string_view content) const {
   if (write(name, content)) return {};
-  for (const char* owners : {"trace", "error", "exit_status"}) write(owners, "").ignore();
+  for (const char* file : {"trace", "error", "exit_status"}) write(file, "").ignore();
   return write(name, content);
 }
 

@@ -20,7 +20,7 @@ using AdminIds = std::pair<uid_t, gid_t>;
 Result<AdminIds> regain_root();
 
 // Files are read and written as the admin user, since the spool may be on an NFS mount where root
-// has no rights. They are replaced and never rewritten, so that what the job's owner had been
+// has no rights. They are replaced and never rewritten, so that what the job's user had been
 // given, or still holds open, is no longer the file that execd reads.
 class Spool {
  public:
@@ -35,8 +35,8 @@ class Spool {
   // Makes the file if it is missing, and waits for its lock.
   Result<Fd> lock(const std::string& name) const;
 
-  [[nodiscard]] ShepherdFiles files(const Exit& own) const;
-  // After remains(). If there is no room, the files that the owner could fill are emptied.
+  [[nodiscard]] ShepherdFiles shepherd_files(const Exit& own) const;
+  // After shepherd_files(). If there is no room, the files that the user could fill are emptied.
   Status write_at_end(const std::string& name, std::string_view content) const;
   // The last word to execd.
   Status write_fail_code(const FailCode& code) const;

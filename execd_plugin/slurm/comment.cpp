@@ -106,7 +106,7 @@ Result<std::string> put_beside(std::string_view field, const std::string& json) 
   std::string text = object ? dump(*object) : with_word(field, json);
   if (text.size() <= kLongestField) return text;
   return Error{concat("it would take ", text.size(), " bytes, and Slurm keeps ", kLongestField),
-               "put less there", E2BIG};
+               "shorten the text that is already in the field", E2BIG};
 }
 
 }  // namespace pinfold::slurm

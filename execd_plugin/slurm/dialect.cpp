@@ -20,7 +20,8 @@ Result<std::vector<std::string>> expand(std::string_view list) {
       const size_t end = list.find(']');
       const auto numbers = CpuSet::parse(list.substr(1, end - 1));
       if (end == std::string_view::npos || !numbers) {
-        return Error{concat(quote(list), " is no range of device files"), "mend gres.conf", EINVAL};
+        return Error{concat("invalid range of device files ", quote(list)), "fix gres.conf",
+                     EINVAL};
       }
       for (const unsigned number : numbers->ids()) files.push_back(concat(stem, number));
       list.remove_prefix(end + 1);
@@ -52,8 +53,8 @@ Result<std::optional<Bytes>> parse_memory(std::string_view text) {
           ? scale_decimal(text, mib(1).count)
           : scale_decimal(text.substr(0, text.size() - 1), kib(1).count << 10 * power);
   if (!count) {
-    return Error{concat(quote(text), " is no size of Slurm's"),
-                 "give MiB, or a number with K, M, G or T", EINVAL};
+    return Error{concat("invalid size ", quote(text)),
+                 "Slurm expects a number of MiB, or a number with K, M, G or T", EINVAL};
   }
   return *count == 0 ? std::nullopt : std::optional(Bytes{*count});
 }
@@ -62,7 +63,8 @@ Result<CpuSet> cpus_of_cores(const topology::Topology& topology, std::string_vie
                              std::optional<unsigned> threads) {
   const auto numbers = CpuSet::parse(cores);
   if (!numbers || numbers->empty()) {
-    return Error{concat(quote(cores), " is no list of Slurm's cores"), "", EINVAL};
+    return Error{concat("invalid list of cores ", quote(cores)), "Slurm gives one such as 0-1,4",
+                 EINVAL};
   }
   std::vector<unsigned> logical;
   for (const topology::Core& core : topology.cores) {

@@ -1,4 +1,4 @@
-// Slurm's words for memory, cores, GPUs and cgroups, turned into ours. All of it is pure.
+// How Slurm writes memory, cores, GPUs and cgroups, turned into ours. All of it is pure.
 #pragma once
 
 #include <map>

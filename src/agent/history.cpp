@@ -5,31 +5,31 @@
 namespace pinfold::agent {
 namespace {
 
-// A stretch is no longer than its age divided by this.
+// A period is no longer than its age divided by this.
 constexpr int kResolution = 20;
 
 Period attribute(const device::Reading& reading, const Occupancy& occupancy, Duration span) {
-  Period stretch{.span = span, .health = reading.health};
-  if (reading.memory_used) stretch.memory_used.add(reading.memory_used->count, span);
-  stretch.utilization.add(reading.utilization, span);
-  stretch.watts.add(reading.watts, span);
-  stretch.celsius.add(reading.celsius, span);
+  Period summary{.span = span, .health = reading.health};
+  if (reading.memory_used) summary.memory_used.add(reading.memory_used->count, span);
+  summary.utilization.add(reading.utilization, span);
+  summary.watts.add(reading.watts, span);
+  summary.celsius.add(reading.celsius, span);
 
   std::map<JobRun, device::Load> loads;
   if (const auto granted = occupancy.granted.find(reading.id); granted != occupancy.granted.end()) {
     for (const JobRun& run : granted->second) {
       loads[run] = {};
-      stretch.jobs[run].granted = true;
+      summary.jobs[run].granted = true;
     }
   }
-  device::Load strays;
+  device::Load outside_jobs;
   for (const device::ProcessReading& process : reading.processes) {
-    const auto owner = occupancy.processes.find(process.pid);
-    (owner == occupancy.processes.end() ? strays : loads[owner->second]).add(process);
+    const auto holder = occupancy.processes.find(process.pid);
+    (holder == occupancy.processes.end() ? outside_jobs : loads[holder->second]).add(process);
   }
-  for (const auto& [run, load] : loads) stretch.jobs[run].tally.add(reading, load, span);
-  stretch.unattributed.add(reading, strays, span);
-  return stretch;
+  for (const auto& [run, load] : loads) summary.jobs[run].tally.add(reading, load, span);
+  summary.unattributed.add(reading, outside_jobs, span);
+  return summary;
 }
 
 }  // namespace
@@ -57,9 +57,9 @@ void History::add(const std::vector<device::Reading>& readings, const Occupancy&
     track.awaited += span;
     if (reading.late) continue;
     const Duration covered = std::exchange(track.awaited, {});
-    Period stretch = attribute(reading, occupancy, covered);
-    stretch.joules = device::energy_since(track.last_joules, reading, covered);
-    track.entries.push_back({now, std::move(stretch)});
+    Period summary = attribute(reading, occupancy, covered);
+    summary.joules = device::energy_since(track.last_joules, reading, covered);
+    track.entries.push_back({now, std::move(summary)});
   }
   for (auto& [id, track] : tracks_) compact(track.entries, now);
   std::erase_if(tracks_, [](const auto& track) { return track.second.entries.empty(); });
@@ -71,8 +71,8 @@ void History::compact(std::vector<Entry>& entries, Duration now) {
     if (now - entry.end >= kLongestPeriod) continue;
     Entry* const last = kept == 0 ? nullptr : &entries[kept - 1];
     if (last != nullptr &&
-        entry.end - (last->end - last->stretch.span) <= (now - entry.end) / kResolution) {
-      last->stretch.append(entry.stretch);
+        entry.end - (last->end - last->summary.span) <= (now - entry.end) / kResolution) {
+      last->summary.append(entry.summary);
       last->end = entry.end;
     } else if (&entries[kept++] != &entry) {
       entries[kept - 1] = std::move(entry);
@@ -86,7 +86,7 @@ Period History::recall(const std::string& device, Duration now, Duration period)
   const auto track = tracks_.find(device);
   if (track == tracks_.end()) return sum;
   for (const Entry& entry : track->second.entries) {
-    if (entry.end > now - period) sum.append(entry.stretch);
+    if (entry.end > now - period) sum.append(entry.summary);
   }
   return sum;
 }

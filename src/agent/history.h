@@ -1,4 +1,4 @@
-// The last day of each device's readings, by job. It has no effects. Stretches of time are merged
+// The last day of each device's readings, by job. It has no effects. Periods are merged
 // as they age, so a day takes a few hundred of them, and a period is met to within a twentieth.
 #pragma once
 
@@ -32,7 +32,7 @@ struct Occupancy {
   std::map<pid_t, JobRun> processes;                   // those that belong to a job
 };
 
-// What one device did in a stretch of time.
+// What one device did in one period.
 struct Period {
   struct Use {
     device::UseTally tally;
@@ -59,13 +59,13 @@ class History {
            Duration span);
   // The `period` before `now`, as far as it was seen.
   [[nodiscard]] Period recall(const std::string& device, Duration now, Duration period) const;
-  // How many stretches are kept.
+  // How many periods are kept.
   [[nodiscard]] size_t size() const;
 
  private:
   struct Entry {
     Duration end;
-    Period stretch;
+    Period summary;
   };
   struct Track {
     std::vector<Entry> entries;  // oldest first

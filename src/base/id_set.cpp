@@ -34,7 +34,7 @@ Result<IdSet<Tag>> IdSet<Tag>::parse(std::string_view text) {
     const auto last = dash == std::string_view::npos
                           ? first
                           : parse_integer<uint64_t>(trim(range.substr(dash + 1)));
-    if (!first || !last) return refuse(concat(quote(range), " is no number or range"));
+    if (!first || !last) return refuse(concat(quote(range), " is not a number or a range"));
     if (*first > *last) return refuse(concat(quote(range), " runs backwards"));
     if (*last > kMaxId) return refuse(concat(*last, " is above ", kMaxId));
     set.insert(*last);

@@ -48,7 +48,7 @@ void check_whole(const Json& json, double least, double bound) {
   if (!json.is_number_float()) return;
   const auto real = json.get<double>();
   if (real >= least && real < bound && nearest(real) == real) return;
-  throw std::invalid_argument(dump(json) + " is no whole number, or too large");
+  throw std::invalid_argument(dump(json) + " is not a whole number, or is too large");
 }
 
 void to_json(Json& json, Bytes size) {

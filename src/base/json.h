@@ -125,7 +125,7 @@ struct nlohmann::adl_serializer<std::map<Key, T>> {
     for (const auto& [key, value] : json.get_ref<const pinfold::Json::object_t&>()) {
       const auto number =
           pinfold::parse_integer<std::conditional_t<kBySize, uint64_t, uint16_t>>(key);
-      if (!number) throw std::invalid_argument(pinfold::quote(key) + " is no node id or size");
+      if (!number) throw std::invalid_argument(pinfold::quote(key) + " is not a node id or a size");
       value.get_to(values[Key{*number}]);
     }
   }

@@ -1,4 +1,4 @@
-// Building, splitting and taming text, without iostreams, whose start-up a launch cannot afford.
+// Building, splitting and escaping text, without iostreams, whose start-up a launch cannot afford.
 #pragma once
 
 #include <charconv>

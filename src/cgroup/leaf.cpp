@@ -38,7 +38,7 @@ std::vector<const Group*> homes(const Tree& job, const Tree& leaf) {
   return found;
 }
 
-// Before Linux 6.3, unless the mend was ported back, a process that is born in a cpuset keeps its
+// Before Linux 6.3, unless the fix was ported back, a process that is born in a cpuset keeps its
 // parent's memory nodes.
 bool has_other_nodes(const std::vector<uint64_t>& wanted) {
   std::array<uint64_t, kMostKernelNodes / 64> allowed{};
@@ -152,14 +152,14 @@ std::vector<std::string> procs_files(const Tree& job, const Tree& leaf) {
 }
 
 Result<bool> drain(const Tree& job, const Tree& leaf, Quarantine quarantine) {
-  const Tree pen = TRY(job.ensure_child(kQuarantine));
+  const Tree target = TRY(job.ensure_child(kQuarantine));
   const bool can_freeze = freezer_of(leaf) != nullptr;
   const bool stay_frozen = can_freeze && quarantine == Quarantine::frozen;
-  if (stay_frozen) TRY(freeze(pen, {}));
+  if (stay_frozen) TRY(freeze(target, {}));
   const DeferredSignals until_thawed;
   // Frozen, they can neither fork ahead of the move nor exit and leave their pid to a stranger.
   if (can_freeze) TRY(freeze(leaf, uptime() + kLongestFreeze));
-  const Status moved = move_leaf(leaf, pen);
+  const Status moved = move_leaf(leaf, target);
   if (can_freeze && !stay_frozen) TRY(thaw(leaf));
   TRY(moved);
   return await_empty(leaf, {});

@@ -22,7 +22,7 @@ Result<int> config_command(Arguments arguments) {
   if (keys.empty()) TRY(print(table(paths)));
   for (const std::string& key : keys) {
     const auto row = std::ranges::find(paths, key, [](const auto& cells) { return cells[0]; });
-    if (row == paths.end()) return parser.misuse(concat(quote(key), " is not a path's key"));
+    if (row == paths.end()) return parser.misuse(concat(quote(key), " is not the key of a path"));
     TRY(print(row->back() + '\n'));
   }
   return 0;

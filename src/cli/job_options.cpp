@@ -64,7 +64,7 @@ Status EndingOutput::open() {
   file_ = Fd(::open(path_.c_str(), flags, 0666));
   if (file_) return {};
   return os_error("open", path_)
-      .with_remedy("give --report a file that can be written and is no link");
+      .with_remedy("give --report a file that can be written and is not a symbolic link");
 }
 
 Status EndingOutput::write(const job::Ending& ending) const {

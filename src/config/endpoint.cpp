@@ -20,7 +20,7 @@ Endpoint endpoint_at(const Address& address) {
 }  // namespace
 
 Result<Endpoint> parse_endpoint(std::string_view text) {
-  const Error refusal{concat(quote(text), " is no address and port"),
+  const Error refusal{concat(quote(text), " is not an address with a port"),
                       R"(write numbers, such as "127.0.0.1:9753" or "[::]:9753")", EINVAL};
   const size_t colon = text.rfind(':');
   if (colon == text.npos || text.find('\0') != text.npos) return refusal;

@@ -26,8 +26,8 @@ Result<std::string> cgroup_path(const std::string& text) {
       printable(text, 4096) == text) {
     return text;
   }
-  return Error{concat(quote(text), " is no cgroup of Pinfold's own"),
-               "name one without . or .., such as \"/pinfold\"", EINVAL};
+  return Error{concat(quote(text), " cannot be the cgroup root"),
+               "name a cgroup below / without . or .., such as \"/pinfold\"", EINVAL};
 }
 
 Result<Duration> interval(const std::string& text) {
@@ -75,14 +75,15 @@ Result<std::string> library(const std::string& text) {
 Result<device::OverShare> over_share(const std::string& text) {
   if (text == "flag") return device::OverShare::flag;
   if (text == "kill") return device::OverShare::kill;
-  return Error{concat(quote(text), " is no action"), "write \"flag\" or \"kill\"", EINVAL};
+  return Error{concat("unknown action ", quote(text)), "write \"flag\" or \"kill\"", EINVAL};
 }
 
 // fpga = ["/dev/fpga0", "/dev/fpga1"]
 Status read_device_kind(const Value& kind, device::Settings& settings) {
   if (kind.key.empty() || kind.key == device::kUnavailableKind ||
       kind.key.find('=') != std::string::npos) {
-    return at(kind, {"no request could name this kind", "choose a word such as fpga", EINVAL});
+    return at(kind, {"this name cannot be used for a kind of device", "choose a word such as fpga",
+                     EINVAL});
   }
   return read_each(kind, Value::Type::array, [&](const Value& path) {
     return into(settings.named[kind.key].emplace_back(), absolute_path)(path);

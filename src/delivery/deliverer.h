@@ -1,5 +1,5 @@
 // The deliverer is a process that exists only while reports wait. This is how others start it, and
-// how it makes sure of being the only one. courier.h has its work.
+// how it makes sure of being the only one. send/sender.h has its work.
 #pragma once
 
 #include <string_view>

@@ -27,7 +27,7 @@ void from_json(const Json& json, NvidiaCards& cards_found);
 
 // Text that changes with the driver's cards and their MIG instances. Empty without a driver.
 [[nodiscard]] std::string nvidia_layout(const std::string& root);
-// Adds the card files that `survey` cannot account for, so that they are fenced all the same.
+// Adds the card files that are not among those found, so that they are fenced all the same.
 void add_unavailable_cards(const std::string& root, NvidiaCards& cards_found);
 
 }  // namespace pinfold::device

@@ -33,7 +33,7 @@ Result<Stream> Stream::start(const Settings& settings, const std::vector<Device>
 }
 
 Result<std::vector<Reading>> Stream::next(Duration deadline) {
-  const Duration overdue = last_ + patience_;
+  const Duration overdue = last_ + timeout_;
   auto line = read_value(process_, std::min(deadline, overdue));
   if (!line && line.error().code == ETIMEDOUT && uptime() < overdue) {
     return Error{.cause = "the next round has not come yet", .code = EAGAIN};

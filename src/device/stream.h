@@ -21,11 +21,11 @@ class Stream {
   Result<std::vector<Reading>> next(Duration deadline = Duration::max());
 
  private:
-  Stream(helper::Process process, Duration patience)
-      : process_(std::move(process)), patience_(patience) {}
+  Stream(helper::Process process, Duration timeout)
+      : process_(std::move(process)), timeout_(timeout) {}
 
   helper::Process process_;
-  Duration patience_;
+  Duration timeout_;
   Duration last_ = uptime();  // of the last round
 };
 

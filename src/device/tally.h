@@ -8,7 +8,7 @@
 
 namespace pinfold::device {
 
-// A figure over time, of which some stretches are unknown.
+// A figure over time, of which some parts are unknown.
 struct Series {
   std::optional<double> peak;
   double integral = 0;  // figure times seconds

@@ -48,7 +48,7 @@ void check_directory(std::string_view key, const std::string& path, Findings& fi
 void check_target(const delivery::Settings& settings, Findings& findings) {
   if (!settings.hook.empty()) {
     const std::string& hook = settings.hook.front();
-    if (check_program(hook, "install it, or mend hook in [delivery]", findings)) {
+    if (check_program(hook, "install it, or fix hook in [delivery]", findings)) {
       findings.ok("reports go to the hook " + hook);
     }
   } else if (eaccess((settings.directory + "/.").c_str(), W_OK) != 0) {
@@ -63,7 +63,7 @@ void check_target(const delivery::Settings& settings, Findings& findings) {
 
 Status check_files(const Config& config, Findings& findings) {
   if (config.file.empty()) {
-    findings.ok("no configuration file, so the defaults hold");
+    findings.ok("no configuration file, so the defaults apply");
   } else if (check_guarded(config.file, findings)) {
     findings.ok("configuration " + config.file);
   }
@@ -86,7 +86,7 @@ Status check_delivery(const Config& config, Findings& findings) {
     findings.warn(waiting + " for a target", "set [delivery] again, and run 'pinfold deliver'");
   } else if (backlog.waiting > 0 && trouble) {
     findings.fail(concat(waiting, "; the last attempt failed at ", *trouble),
-                  "mend that, and run 'pinfold deliver' or wait for the next attempt");
+                  "fix that, and run 'pinfold deliver' or wait for the next attempt");
   } else if (backlog.waiting > 0 && !has_deliverer(TRY(delivery::Outbox::open(config.spool_dir)))) {
     findings.warn(waiting + ", and no deliverer runs",
                   "run 'pinfold deliver', or let pinfold-agent run");

@@ -91,7 +91,7 @@ Status check_devices(const Config& config, Findings& findings) {
   for (const auto& [kind, paths] : config.devices.named) {
     for (const std::string& path : paths) {
       if (device::character_device(path)) continue;
-      findings.warn(concat("the ", kind, ' ', path, " is no character device"),
+      findings.warn(concat("the ", kind, ' ', path, " is not a character device"),
                     "load its driver, or take it out of [devices]");
     }
   }
@@ -133,10 +133,9 @@ Status check_jobs(const Config& config, Findings& findings) {
       degraded.push_back(id);
     }
   }
-  name_jobs(
-      stuck, "with processes that cannot be killed",
-      "mend the file system or driver that they wait for, which their reports name, or reboot",
-      findings);
+  name_jobs(stuck, "with processes that cannot be killed",
+            "their reports name the file system or driver that they wait for; fix that, or reboot",
+            findings);
   name_jobs(unreported, "whose report could not be stored",
             "make room in spool_dir, and run 'pinfold gc'", findings);
   name_jobs(orphaned, "whose owner is gone", "run 'pinfold gc', or let pinfold-agent run",

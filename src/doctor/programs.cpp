@@ -42,7 +42,8 @@ Result<std::string> ask(const std::vector<std::string>& command) {
   }
   auto output = hook::output_of(call);
   if (output) return output;
-  return output.error().with_remedy(concat("see that '", join(command, " "), "' works here"));
+  return output.error().with_remedy(
+      concat("check that '", join(command, " "), "' works on this host"));
 }
 
 std::optional<Timestamp> running_since(std::string_view name) {

@@ -13,18 +13,18 @@
 namespace pinfold::job {
 namespace {
 
-using Reaches = std::map<std::string, placement::Reach>;  // by pool_key()
+using PoolBindings = std::map<std::string, placement::PoolBinding>;  // by pool_key()
 
-Status move_job(const Host& host, const JobId& id, const Reaches& moved) {
+Status move_job(const Host& host, const JobId& id, const PoolBindings& moved) {
   const auto journal = ledger::Journal::open(host.store(), id);
   // Repairs need the ledger's lock, which we hold. Whoever makes them moves the job.
   if (!journal)
     return journal.error().code == EBADMSG ? Status() : cgroup::unless_vanished(journal.error());
   const ledger::Record& record = journal->record();
-  const auto reach = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
-  if (reach == moved.end() || !record.grant.floats || !enclosure_of(record).is_ours()) return {};
+  const auto binding = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
+  if (binding == moved.end() || !record.grant.floats || !enclosure_of(record).is_ours()) return {};
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(id)));
-  const cgroup::Binding binding{reach->second.cpus, reach->second.mems};
+  const cgroup::Binding binding{binding->second.cpus, binding->second.mems};
   return cgroup::unless_vanished(cgroup::rebind(tree, binding, journal->progress().bindings));
 }
 
@@ -32,28 +32,29 @@ Status move_job(const Host& host, const JobId& id, const Reaches& moved) {
 
 Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
                            const topology::Topology& topology, const Site& site) {
-  Reaches moved;
+  PoolBindings moved;
   const Bookings& bookings = ledger.bookings();
   for (const JobClass job_class : {JobClass::shared, JobClass::reclaimed}) {
     for (const auto& [pool, jobs] :
          job_class == JobClass::shared ? bookings.shared_jobs : bookings.reclaimed_jobs) {
-      placement::Reach reach = placement::pool_reach(topology, site, bookings, job_class, pool);
+      placement::PoolBinding binding =
+          placement::pool_binding(topology, site, bookings, job_class, pool);
       const std::string key = ledger::pool_key(job_class, pool);
-      if (ledger.reaches()[key] != ledger::reach_text(reach.cpus, reach.mems))
-        moved[key] = std::move(reach);
+      if (ledger.pool_bindings()[key] != ledger::binding_text(binding.cpus, binding.mems))
+        moved[key] = std::move(binding);
     }
   }
   if (moved.empty()) return {};
 
   TRY(ledger.begin_change());
   // Should a move fail, the next caller must try them all again.
-  for (const auto& [key, reach] : moved) ledger.reaches()[key].clear();
+  for (const auto& [key, binding] : moved) ledger.pool_bindings()[key].clear();
   for (const JobId& id : TRY(ledger::list_ids(TRY(host.store().floating())))) {
     const Status status = move_job(host, id, moved);
     if (!status) return status.error().during(concat("moving job ", id, " within its pool"));
   }
-  for (const auto& [key, reach] : moved)
-    ledger.reaches()[key] = ledger::reach_text(reach.cpus, reach.mems);
+  for (const auto& [key, binding] : moved)
+    ledger.pool_bindings()[key] = ledger::binding_text(binding.cpus, binding.mems);
   return {};
 }
 

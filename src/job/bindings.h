@@ -9,11 +9,11 @@
 
 namespace pinfold::job {
 
-// Moves the floating jobs of each pool whose reach is no longer what the ledger last saw. It reads
-// no job's record unless there is such a pool.
+// Moves the floating jobs of each pool whose binding is no longer what the ledger last saw. It
+// reads no job's record unless there is such a pool.
 Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
                            const topology::Topology& topology, const Site& site);
-// The same, for a caller who has not surveyed the host.
+// The same, for a caller who has not read the topology.
 Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
                            const std::optional<cgroup::Root>& root);
 

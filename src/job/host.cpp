@@ -64,7 +64,7 @@ std::optional<cgroup::Root> Host::usual_root() const {
 Result<ledger::Ledger> Host::lock_ledger(const std::optional<cgroup::Root>& root,
                                          Repair repair) const {
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(*store_));
-  if (!ledger.sound() || repair == Repair::always) TRY(ledger::repair(*store_, ledger, root));
+  if (!ledger.is_valid() || repair == Repair::always) TRY(ledger::repair(*store_, ledger, root));
   return ledger;
 }
 

@@ -56,10 +56,10 @@ class Host {
   // Where new jobs would go, if that can be told without making anything.
   [[nodiscard]] std::optional<cgroup::Root> usual_root() const;
 
-  enum class Repair : bool { if_unsound, always };
-  // The ledger, locked and sound. `root` is where to look for jobs that it has lost.
+  enum class Repair : bool { if_invalid, always };
+  // The ledger, locked and valid. `root` is where to look for jobs that it has lost.
   Result<ledger::Ledger> lock_ledger(const std::optional<cgroup::Root>& root,
-                                     Repair repair = Repair::if_unsound) const;
+                                     Repair repair = Repair::if_invalid) const;
 
  private:
   Config config_;

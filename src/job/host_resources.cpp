@@ -13,8 +13,8 @@ namespace {
 
 // A root may not have got back a CPU that has returned, as it would at the next start.
 void restore_root_cpus(const cgroup::Root& root, const topology::Topology& topology) {
-  const auto reach = cgroup::binding_of(root);
-  if (!reach || reach->cpus.contains(topology.cpus())) return;
+  const auto binding = cgroup::binding_of(root);
+  if (!binding || binding->cpus.contains(topology.cpus())) return;
   if (Directory::open(root.hierarchies.front().directory)) {
     static_cast<void>(cgroup::prepare_root(root));
   }
@@ -31,7 +31,7 @@ Result<HostResources> host_resources(const Config& config) {
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(host->store()));
   if (root) restore_root_cpus(*root, seen.topology);
   seen.site = site_within(root, config.site, seen.topology);
-  if (const Status summed = ledger.sound() ? Status() : ledger.rebuild(); !summed) {
+  if (const Status summed = ledger.is_valid() ? Status() : ledger.rebuild(); !summed) {
     return summed.error().code == EBADMSG ? summed.error().with_remedy("run 'pinfold gc'")
                                           : summed.error();
   }
@@ -41,9 +41,9 @@ Result<HostResources> host_resources(const Config& config) {
 
 Site site_within(const std::optional<cgroup::Root>& root, Site site,
                  const topology::Topology& topology) {
-  if (const auto reach = root ? cgroup::binding_of(*root) : std::nullopt) {
-    site.reserved_cpus |= topology.cpus() - reach->cpus;
-    site.closed_nodes = topology.memory_nodes() - reach->mems;
+  if (const auto binding = root ? cgroup::binding_of(*root) : std::nullopt) {
+    site.reserved_cpus |= topology.cpus() - binding->cpus;
+    site.closed_nodes = topology.memory_nodes() - binding->mems;
   }
   return site;
 }

@@ -75,7 +75,7 @@ Result<Lock> Job::lock_running() {
   Lock held = TRY(lock());
   if (progress().stage == Stage::running && tree.exists()) return held;
   return make_error(ErrorKind::gone, concat("job ", record().id, " is no longer running"),
-                    "clear it away with 'pinfold gc', and start it again");
+                    "remove it with 'pinfold gc', and start it again");
 }
 
 Status Job::save() {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "job/enclosure/enclosure.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "job/enclosure/enclosure.h"
 #include "job/listing.h"
 #include "proc/process.h"
 

@@ -28,8 +28,8 @@ Result<Lock> lock_for_recovery(Job& job, bool orphaned) {
     lock.emplace(job.lock(ledger::Journal::Wait::no));
     return *lock || lock->error().code != EWOULDBLOCK;
   };
-  const Duration patience = needs_us ? job.host->config().kill_timeout + 5s : 0s;
-  static_cast<void>(cgroup::back_off_until(answered, uptime() + patience));
+  const Duration timeout = needs_us ? job.host->config().kill_timeout + 5s : 0s;
+  static_cast<void>(cgroup::back_off_until(answered, uptime() + timeout));
   return std::move(*lock);
 }
 

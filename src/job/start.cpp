@@ -83,7 +83,7 @@ Status check_name_is_free(const Host& host, const ledger::Record& record) {
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(record.id)));
   if (!tree.exists() || host.store().jobs.has(to_string(record.id))) return {};
   return make_error(ErrorKind::duplicate,
-                    concat(tree.tracker().directory.path(), " exists, and is no job of ",
+                    concat(tree.tracker().directory.path(), " exists, and is not a job of ",
                            host.config().state_dir),
                     "use another job id, or remove that cgroup");
 }
@@ -120,7 +120,7 @@ enum class Try : bool { first, after_recovery };
 
 Result<Job> attempt(const Host& host, const Plan& plan, Try which) {
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(host.store()));
-  if (!ledger.sound()) {
+  if (!ledger.is_valid()) {
     TRY(ledger::repair(host.store(), ledger, plan.record.root));
     if (which == Try::first && !TRY(list_jobs(host)).empty()) {
       return make_error(ErrorKind::no_room, "a crash or a reboot may have left dead jobs");

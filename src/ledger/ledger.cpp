@@ -27,14 +27,14 @@ Status mark_floating(const Directory& floating, const JobId& id) {
 void from_json(const Json& json, Sums& sums) {
   json.at("boot_id").get_to(sums.boot_id);
   json.at("bookings").get_to(sums.bookings);
-  read_member(json, "reaches", sums.reaches);
+  read_member(json, "reaches", sums.pool_bindings);
 }
 
 std::string pool_key(JobClass job_class, const std::string& pool) {
   return concat(job_class, '/', pool);
 }
 
-std::string reach_text(const CpuSet& cpus, const NodeSet& mems) {
+std::string binding_text(const CpuSet& cpus, const NodeSet& mems) {
   return concat(cpus, '/', mems);
 }
 
@@ -50,8 +50,8 @@ Result<Ledger> Ledger::lock(const Store& store) {
   // Even a later release's ledger is only sums: the journals say whether we can go on.
   const auto payload = unseal(kFormat, text);
   auto sums = payload ? decode<Sums>(*payload) : payload.error();
-  ledger.sound_ = sums && sums->boot_id == store.boot_id;
-  if (ledger.sound_) ledger.sums_ = std::move(*sums);
+  ledger.is_valid_ = sums && sums->boot_id == store.boot_id;
+  if (ledger.is_valid_) ledger.sums_ = std::move(*sums);
   return ledger;
 }
 
@@ -72,7 +72,7 @@ Status Ledger::rebuild() {
     for (const JobId& id : floating) TRY(mark_floating(marks, id));
   }
   sums_ = std::move(sums);
-  sound_ = true;
+  is_valid_ = true;
   return {};
 }
 
@@ -88,8 +88,8 @@ Result<Journal> Ledger::book(Record record) {
   const Grant& grant = journal.record().grant;
   sums_.bookings.add(grant);
   if (grant.floats) {
-    sums_.reaches.try_emplace(pool_key(grant.job_class, grant.pool),
-                              reach_text(grant.cpus, grant.mems));
+    sums_.pool_bindings.try_emplace(pool_key(grant.job_class, grant.pool),
+                                    binding_text(grant.cpus, grant.mems));
   }
   return journal;
 }
@@ -117,7 +117,7 @@ Status Ledger::begin_change() {
     if (!file) return unwritable(file.error());
     file_ = std::move(*file);
   }
-  // Overwriting needs no new block, and an empty file is unsound as it is.
+  // Overwriting needs no new block, and an empty file is invalid as it is.
   if (pwrite(file_.get(), "!", 1, 0) != 1 && ftruncate(file_.get(), 0) != 0) {
     return unwritable(os_error("write", store_->top.path_of(kFile)));
   }
@@ -130,7 +130,7 @@ void Ledger::commit() {
   Json json;
   json["boot_id"] = sums_.boot_id;
   json["bookings"] = sums_.bookings;
-  if (!sums_.reaches.empty()) json["reaches"] = sums_.reaches;
+  if (!sums_.pool_bindings.empty()) json["reaches"] = sums_.pool_bindings;
   const std::string line = seal(kFormat, dump(json));
   const auto size = static_cast<ssize_t>(line.size());
   changing_ =
@@ -147,7 +147,7 @@ Status Ledger::subtract(const Record& record) {
   if (!grant.floats) return {};
   const Bookings& left = sums_.bookings;
   const auto& jobs = grant.job_class == JobClass::shared ? left.shared_jobs : left.reclaimed_jobs;
-  if (!jobs.contains(grant.pool)) sums_.reaches.erase(pool_key(grant.job_class, grant.pool));
+  if (!jobs.contains(grant.pool)) sums_.pool_bindings.erase(pool_key(grant.job_class, grant.pool));
   return store_->top.remove_file(concat("floating/", record.id));
 }
 

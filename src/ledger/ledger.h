@@ -1,8 +1,9 @@
 // The sum of the live jobs' grants, held under the host's one lock.
 //
-// The journals are the truth, and the ledger file only saves reading them. A change first spoils
-// that file, then makes or removes a journal, and commit() writes the file anew. So after a crash
-// at any point, as after damage or a reboot, the next holder finds it unsound and rebuilds it.
+// The journals are the truth, and the ledger file only saves reading them. A change first marks
+// that file as invalid, then makes or removes a journal, and commit() writes the file anew. So
+// after a crash at any point, as after damage or a reboot, the next holder finds it invalid and
+// rebuilds it.
 #pragma once
 
 #include <map>
@@ -20,12 +21,12 @@ namespace pinfold::ledger {
 struct Sums {
   std::string boot_id;
   Bookings bookings;
-  // By pool_key(), the reach_text() that the floating jobs were last bound to.
-  std::map<std::string, std::string> reaches;
+  // By pool_key(), the binding_text() that the floating jobs were last bound to.
+  std::map<std::string, std::string> pool_bindings;
 };
 
 [[nodiscard]] std::string pool_key(JobClass job_class, const std::string& pool);
-[[nodiscard]] std::string reach_text(const CpuSet& cpus, const NodeSet& mems);
+[[nodiscard]] std::string binding_text(const CpuSet& cpus, const NodeSet& mems);
 
 class Ledger {
  public:
@@ -33,12 +34,12 @@ class Ledger {
   static Result<Ledger> lock(const Store& store);
 
   // Whether the sums can be trusted. If not, rebuild() comes before all that follows.
-  [[nodiscard]] bool sound() const { return sound_; }
+  [[nodiscard]] bool is_valid() const { return is_valid_; }
   // Reads every journal. Those of an earlier boot hold nothing, and a damaged one is an error.
   Status rebuild();
 
   [[nodiscard]] const Bookings& bookings() const { return sums_.bookings; }
-  [[nodiscard]] std::map<std::string, std::string>& reaches() { return sums_.reaches; }
+  [[nodiscard]] std::map<std::string, std::string>& pool_bindings() { return sums_.pool_bindings; }
 
   // Makes the job's journal, locked. A `duplicate` if the id is taken.
   Result<Journal> book(Record record);
@@ -49,7 +50,7 @@ class Ledger {
 
   // Must come before a change to anything that the file describes. The above call it themselves.
   Status begin_change();
-  // A failure only leaves the file unsound, and so is no error.
+  // A failure only leaves the file invalid, and so is not an error.
   void commit();
 
  private:
@@ -61,7 +62,7 @@ class Ledger {
   FileLock lock_;
   Fd file_;
   Sums sums_;
-  bool sound_ = false;
+  bool is_valid_ = false;
   bool changing_ = false;
 };
 

@@ -1,4 +1,4 @@
-// Mending the journals from the kernel's side. Each job's cgroup carries a copy of its record, so
+// Repairing the journals from the kernel's side. Each job's cgroup carries a copy of its record, so
 // a damaged or deleted journal, or a whole lost state directory, books nothing twice.
 #pragma once
 

@@ -130,9 +130,9 @@ class Attempt {
                 .swap = request_.swap,
                 .pids = request_.pids};
     if (!grant.floats) return grant;
-    Reach reach = pool_reach(topology, site, bookings, grant.job_class, grant.pool);
-    grant.cpus = std::move(reach.cpus);
-    grant.mems = std::move(reach.mems);
+    PoolBinding binding = pool_binding(topology, site, bookings, grant.job_class, grant.pool);
+    grant.cpus = std::move(binding.cpus);
+    grant.mems = std::move(binding.mems);
     return grant;
   }
 

@@ -21,23 +21,23 @@ CpuSet pool_cpus(const topology::Topology& topology, const Site& site, const std
   return named == site.pools.end() ? CpuSet() : cpus & named->second;
 }
 
-Reach pool_reach(const topology::Topology& topology, const Site& site, const Bookings& bookings,
-                 JobClass job_class, const std::string& pool) {
-  Reach reach{pool_cpus(topology, site, pool), topology.memory_nodes()};
+PoolBinding pool_binding(const topology::Topology& topology, const Site& site,
+                         const Bookings& bookings, JobClass job_class, const std::string& pool) {
+  PoolBinding binding{pool_cpus(topology, site, pool), topology.memory_nodes()};
   // Hotplug or a new configuration can take a whole pool from under its jobs.
-  if (reach.cpus.empty()) reach.cpus = pool_cpus(topology, site, "");
-  if (reach.cpus.empty()) {
-    reach.cpus = topology.cpus();
-    avoid(reach.cpus, site.reserved_cpus);
+  if (binding.cpus.empty()) binding.cpus = pool_cpus(topology, site, "");
+  if (binding.cpus.empty()) {
+    binding.cpus = topology.cpus();
+    avoid(binding.cpus, site.reserved_cpus);
   }
   const NodeSet whole_nodes = bookings.whole_nodes.any();
-  avoid(reach.cpus, topology.cpus_of(whole_nodes));
-  if (job_class != JobClass::reclaimed) avoid(reach.cpus, bookings.dedicated_cpus.any());
+  avoid(binding.cpus, topology.cpus_of(whole_nodes));
+  if (job_class != JobClass::reclaimed) avoid(binding.cpus, bookings.dedicated_cpus.any());
 
-  if (reach.mems.empty()) reach.mems = topology.node_ids();
-  avoid(reach.mems, site.closed_nodes);
-  avoid(reach.mems, whole_nodes);
-  return reach;
+  if (binding.mems.empty()) binding.mems = topology.node_ids();
+  avoid(binding.mems, site.closed_nodes);
+  avoid(binding.mems, whole_nodes);
+  return binding;
 }
 
 }  // namespace pinfold::placement

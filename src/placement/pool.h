@@ -15,17 +15,17 @@ namespace pinfold::placement {
 [[nodiscard]] CpuSet pool_cpus(const topology::Topology& topology, const Site& site,
                                const std::string& pool);
 
-struct Reach {
+struct PoolBinding {
   CpuSet cpus;
   NodeSet mems;
 
-  friend bool operator==(const Reach&, const Reach&) = default;
+  friend bool operator==(const PoolBinding&, const PoolBinding&) = default;
 };
 
 // Where the floating jobs of this class and pool run now. Neither set is ever empty: a pool with
 // nothing left overlaps other jobs.
-[[nodiscard]] Reach pool_reach(const topology::Topology& topology, const Site& site,
-                               const Bookings& bookings, JobClass job_class,
-                               const std::string& pool);
+[[nodiscard]] PoolBinding pool_binding(const topology::Topology& topology, const Site& site,
+                                       const Bookings& bookings, JobClass job_class,
+                                       const std::string& pool);
 
 }  // namespace pinfold::placement

@@ -19,7 +19,7 @@ namespace {
 
 using Work = std::function<void()>;
 
-constexpr std::chrono::seconds kPatience{5};
+constexpr std::chrono::seconds kTimeout{5};
 
 void* do_and_delete(void* work) {
   const std::unique_ptr<Work> owned(static_cast<Work*>(work));
@@ -36,7 +36,7 @@ std::optional<Process> by_name(pid_t pid) {
 
 }  // namespace
 
-void try_for(std::chrono::seconds patience, Work work) {
+void try_for(std::chrono::seconds timeout, Work work) {
   auto* handed = new Work(std::move(work));
   pthread_t thread{};
   const int failure = [&] {
@@ -50,7 +50,7 @@ void try_for(std::chrono::seconds patience, Work work) {
   }
   timespec end{};
   clock_gettime(CLOCK_MONOTONIC, &end);
-  end.tv_sec += patience.count();
+  end.tv_sec += timeout.count();
   if (pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &end) != 0) pthread_detach(thread);
 }
 
@@ -62,7 +62,7 @@ std::vector<Process> describe_all(const std::vector<pid_t>& pids, bool frozen) {
   };
   const auto found = std::make_shared<Findings>();
   found->processes.resize(pids.size());
-  try_for(kPatience, [found, pids, frozen] {
+  try_for(kTimeout, [found, pids, frozen] {
     for (const pid_t pid : pids) {
       found->processes[found->done] = describe(pid, frozen).or_unknown();
       ++found->done;
@@ -86,7 +86,7 @@ Result<Identity> identify_holder(pid_t pid) {
     std::atomic<bool> done = false;
   };
   const auto found = std::make_shared<Finding>();
-  try_for(kPatience, [found, pid] {
+  try_for(kTimeout, [found, pid] {
     found->identity.emplace(identify(pid));
     found->done = true;
   });

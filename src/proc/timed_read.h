@@ -1,4 +1,4 @@
-// Reading about processes whose owner is not trusted. With a file system that never answers, a
+// Reading about processes whose user is not trusted. With a file system that never answers, a
 // process can make the reader of its command line or its start time wait for ever.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace pinfold::proc {
 
 // Does `work` in a thread that is left behind after `patience`, so it must own all that it uses.
 // Where no thread can be had, it is not done.
-void try_for(std::chrono::seconds patience, std::function<void()> work);
+void try_for(std::chrono::seconds timeout, std::function<void()> work);
 
 // describe() for each of `pids`, in their order and within a few seconds. Those whose command line
 // has not come by then are only named, and those that have exited are "[exited]".

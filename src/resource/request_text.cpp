@@ -43,7 +43,7 @@ Result<BytesByNode> parse_bytes_by_node(std::string_view text) {
     const auto [name, size] = TRY(parse_pair(part, "0=1G,1=2G"));
     const auto node = parse_integer<uint16_t>(name);
     if (!node || sizes.contains(*node)) {
-      return Error{concat(quote(name), " is no NUMA node, or stands twice"),
+      return Error{concat(quote(name), " is not a NUMA node, or is named twice"),
                    "name each node once, by number, as in 0=1G,1=2G", EINVAL};
     }
     sizes[*node] = TRY(parse_amount(size));

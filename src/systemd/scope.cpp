@@ -70,8 +70,8 @@ Status delegate_scope(pid_t pid, std::string_view own_cgroup) {
                             "TasksMax", "t", UINT64_MAX,                                   //
                             "CollectMode", "s", "inactive-or-failed", 0);
   if (code < 0) {
-    Error refusal{
-        concat("systemd gives no scope: ", error.message == nullptr ? "no reason" : error.message)};
+    Error refusal{concat("systemd refuses to make a scope: ",
+                         error.message == nullptr ? "no reason" : error.message)};
     sd_bus_error_free(&error);
     return refusal;
   }

@@ -57,8 +57,8 @@ def test_the_doctor_holds_the_complexes_against_the_host(grid, node):
     assert complaints(node) == []
     node.configure(gridengine={"memory_complexes": ["mem_free"], "gpu_complex": "nvidia"})
     memory, gpu = complaints(node)
-    assert memory.startswith("failure: memory_complexes names mem_free, which is no consumable")
-    assert gpu.startswith("failure: no job can have a GPU, since nvidia is no consumable")
+    assert memory.startswith("failure: memory_complexes names mem_free, which is not consumable")
+    assert gpu.startswith("failure: no job can have a GPU, since nvidia is not consumable")
     node.configure(gridengine=None)
     call("qconf -mattr exechost complex_values gpu=3 node1")
     [count] = complaints(node)

@@ -82,7 +82,7 @@ def await_drain(slurm):
 @only("bare")
 @pytest.mark.parametrize("fault, options, cause", [
     ({"no_such_key": 1}, "", "no_such_key"),
-    ({}, "--gres gpu:1", "/dev/gpu0 is no working device")], ids=["configuration", "gpu"])
+    ({}, "--gres gpu:1", "/dev/gpu0 is not a working device")], ids=["configuration", "gpu"])
 def test_a_broken_host_drains_with_the_cause_and_the_job_waits(slurm, node, fault, options, cause):
     node.configure(**fault)
     job = slurm.submit(options, "echo ran")

@@ -58,8 +58,8 @@ void sums(std::string_view input) {
   Bookings bookings;
   for (const bool first : {true, false}) {
     auto locked = ledger::Ledger::lock(store);
-    REQUIRE(locked && (first || (locked->sound() && locked->bookings() == bookings)));
-    if (!locked->sound()) return;
+    REQUIRE(locked && (first || (locked->is_valid() && locked->bookings() == bookings)));
+    if (!locked->is_valid()) return;
     bookings = locked->bookings();
     REQUIRE(locked->begin_change());
     locked->commit();

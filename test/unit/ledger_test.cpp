@@ -24,7 +24,7 @@ class LedgerTest : public testing::Test {
 
   Ledger sound_ledger() const {
     Ledger ledger = Ledger::lock(store).take();
-    EXPECT_TRUE(ledger.sound() || repair(store, ledger, std::nullopt));
+    EXPECT_TRUE(ledger.is_valid() || repair(store, ledger, std::nullopt));
     return ledger;
   }
 
@@ -46,7 +46,7 @@ TEST_F(LedgerTest, IsTrustedWithoutReadingAnyJournal) {
   book(record(1, {3}));
   scratch.write("jobs/1.1", "unreadable");
   const Ledger ledger = Ledger::lock(store).take();
-  EXPECT_TRUE(ledger.sound());
+  EXPECT_TRUE(ledger.is_valid());
   EXPECT_EQ(ledger.bookings().dedicated_cpus.any(), CpuSet{3});
 }
 

@@ -173,7 +173,8 @@ TEST(PlacementProperty, NothingIsGrantedTwiceOrLeaked) {
       assert_nothing_twice(machine, site, live, *grant, is_decided(request));
       bookings.add(live.emplace_back(*grant));
       if (!grant->floats && !is_decided(request) && bookings.shared_jobs.contains(grant->pool)) {
-        const Reach shared = pool_reach(machine, site, bookings, JobClass::shared, grant->pool);
+        const PoolBinding shared =
+            pool_binding(machine, site, bookings, JobClass::shared, grant->pool);
         RC_ASSERT(!shared.cpus.intersects(bookings.dedicated_cpus.any()));
       }
     }

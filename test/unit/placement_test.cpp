@@ -28,8 +28,8 @@ class Placement : public testing::Test {
     EXPECT_TRUE(grant.failed_as(kind)) << grant.error().text();
     return grant.error().cause;
   }
-  std::string reach(JobClass job_class, const std::string& pool = "") {
-    const Reach now = pool_reach(machine, site, bookings, job_class, pool);
+  std::string binding(JobClass job_class, const std::string& pool = "") {
+    const PoolBinding now = pool_binding(machine, site, bookings, job_class, pool);
     return concat(now.cpus, " on ", now.mems);
   }
 
@@ -157,7 +157,7 @@ TEST_F(Placement, ReservationsAreNeverGranted) {
   const Grant grant = start({.cores = 3, .memory = gib(28)});
   EXPECT_EQ(grant.cpus.list(), "2-7");
   EXPECT_EQ(grant.memory_by_node, (BytesByNode{{0, gib(7)}, {1, gib(21)}}));
-  EXPECT_EQ(reach(JobClass::shared), "1 on 0-1");
+  EXPECT_EQ(binding(JobClass::shared), "1 on 0-1");
 }
 
 TEST_F(Placement, ClosedNodesGiveNoMemory) {
@@ -170,12 +170,12 @@ TEST_F(Placement, TheSharedPoolShrinksGrowsAndKeepsItsLastCore) {
   const Grant shared = start({.memory = gib(16)});
   EXPECT_TRUE(shared.floats && shared.memory_by_node.empty());
   const Grant dedicated = start({.cores = 7, .memory = gib(2)});
-  EXPECT_EQ(reach(JobClass::shared), "7 on 0-1");
-  EXPECT_EQ(reach(JobClass::reclaimed), "0-7 on 0-1");
+  EXPECT_EQ(binding(JobClass::shared), "7 on 0-1");
+  EXPECT_EQ(binding(JobClass::reclaimed), "0-7 on 0-1");
   EXPECT_THAT(refused({.cores = 1}, ErrorKind::no_room), HasSubstr("last core from 1 shared job"));
   refused({.memory = gib(15)}, ErrorKind::no_room);
   bookings.subtract(dedicated);
-  EXPECT_EQ(reach(JobClass::shared), "0-7 on 0-1");
+  EXPECT_EQ(binding(JobClass::shared), "0-7 on 0-1");
 }
 
 TEST_F(Placement, APoolWithNoCoreLeftOverlaps) {
@@ -191,14 +191,14 @@ TEST_F(Placement, NamedPoolsAreSetApart) {
   EXPECT_THAT(refused({.pool = "io", .cores = 3}, ErrorKind::too_large), HasSubstr("in pool 'io'"));
   EXPECT_EQ(cpus({.pool = "io", .cores = 2}), "2-3");
   refused({.pool = "gone"}, ErrorKind::too_large);
-  EXPECT_EQ(reach(JobClass::shared, "gone"), "0-1,4-7 on 0-1");
+  EXPECT_EQ(binding(JobClass::shared, "gone"), "0-1,4-7 on 0-1");
 }
 
 TEST_F(Placement, AWholeNodeIsClosedToOthers) {
   start({.job_class = JobClass::shared, .cpus = CpuSet{0}});
   const Grant grant = start({.whole_nodes = 1});
   EXPECT_EQ(concat(grant.cpus, " on ", grant.mems, " of ", grant.whole_nodes), "4-7 on 1 of 1");
-  EXPECT_EQ(reach(JobClass::reclaimed), "0-3 on 0");
+  EXPECT_EQ(binding(JobClass::reclaimed), "0-3 on 0");
   refused({.whole_nodes = 1}, ErrorKind::no_room);
   refused({.cores = 1, .memory = gib(9)}, ErrorKind::no_room);
 }

@@ -50,7 +50,7 @@ TEST_P(StoredTest, TheLedgerStillHoldsItsGrants) {
   ledger::Store store = ledger::Store::open(scratch.path()).take();
   store.boot_id = ledger::Journal::open(store, {2, 1})->record().boot_id;
   const ledger::Ledger ledger = ledger::Ledger::lock(store).take();
-  ASSERT_TRUE(ledger.sound());
+  ASSERT_TRUE(ledger.is_valid());
   EXPECT_EQ(ledger.bookings().dedicated_cpus.any(), (CpuSet{0, 2, 3}));
   const std::string line = store.top.read("ledger").take();
   expect_kept(dump(parse_json(line.substr(line.find('{'))).at("bookings")),

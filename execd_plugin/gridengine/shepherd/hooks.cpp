@@ -138,7 +138,7 @@ Exit Hooks::conclude(const Exit& own) {
     const job::TaskTotals tasks = run_.tasks();
     tasks_usage_ = {.user_time = tasks.user_time, .system_time = tasks.system_time};
   }
-  return spool_.files(own).job_exit();
+  return spool_.shepherd_files(own).job_exit();
 }
 
 }  // namespace pinfold::gridengine

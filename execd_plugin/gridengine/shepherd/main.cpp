@@ -84,7 +84,7 @@ class Supervision {
     const Usage usage = report ? report->usage : run.report_so_far().usage;
     const std::string overrun = overrun_of(usage, run.grant(), settings_);
     const report::Reason reason = run.reason_for(outcome.exit, usage);
-    const ShepherdFiles files = spool_.files(hooks_.own_exit());
+    const ShepherdFiles files = spool_.shepherd_files(hooks_.own_exit());
     FailCode code = fail_code_of(spec_.config, files, reason == report::Reason::oom, overrun);
     if (!overrun.empty() && spec_.is_master()) tell_user(spec_.config, user_, overrun);
 

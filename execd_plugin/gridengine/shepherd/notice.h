@@ -1,4 +1,4 @@
-// A line for the job's owner, in the job's error output.
+// A line for the job's user, in the job's error output.
 #pragma once
 
 #include <string>
@@ -8,7 +8,7 @@
 
 namespace pinfold::gridengine {
 
-// The owner chose the path and can turn it into anything. So a child with only the owner's rights
+// The user chose the path and can turn it into anything. So a child with only the user's rights
 // writes, to a regular file that is there already, and has a few seconds for it.
 void tell_user(const JobConfig& config, const proc::Account& user, const std::string& line);
 

@@ -132,8 +132,8 @@ void check_sensor(const ClusterSettings& settings, std::string_view complexes, F
 void check_memory(const std::string& name, std::string_view complexes, Findings& findings) {
   const std::string kind = consumable_kind(complexes, name);
   if (!is_queue_limit(name) && (kind.empty() || kind == "NO")) {
-    findings.fail(concat("memory_complexes names ", name, ", which is no consumable"),
-                  "make it one with 'qconf -mc', or take it out of pinfold.toml");
+    findings.fail(concat("memory_complexes names ", name, ", which is not consumable"),
+                  "make it consumable with 'qconf -mc', or take it out of pinfold.toml");
   }
   if (name.ends_with("_rss") && is_queue_limit(name) && kind == "JOB") {
     findings.warn(concat(name, " is booked once for a job, and its limit is given for each slot"),
@@ -144,8 +144,8 @@ void check_memory(const std::string& name, std::string_view complexes, Findings&
 Status check_gpus(const std::string& name, size_t cards, std::string_view complexes,
                   Findings& findings) {
   if (const std::string kind = consumable_kind(complexes, name); kind.empty() || kind == "NO") {
-    findings.fail(concat("no job can have a GPU, since ", name, " is no consumable"),
-                  "make it one with 'qconf -mc', or set gpu_complex in pinfold.toml");
+    findings.fail(concat("no job can have a GPU, since ", name, " is not consumable"),
+                  "make it consumable with 'qconf -mc', or set gpu_complex in pinfold.toml");
     return {};
   }
   const std::string host = proc::host_name();

@@ -13,7 +13,7 @@ namespace pinfold::gridengine {
 // Those of `names` that `qconf -sc` lists, with their defaults.
 [[nodiscard]] Consumables read_complexes(std::string_view table,
                                          const std::vector<std::string>& names);
-// Puts in the hard requests of `qstat -j JOB -xml`. The plain form will not do: the owner can add
+// Puts in the hard requests of `qstat -j JOB -xml`. The plain form will not do: the user can add
 // lines to it.
 Result<Consumables> with_requests(Consumables consumables, const std::string& xml);
 // The sum over the queues of `qstat -f -xml`, for the job "42.1".

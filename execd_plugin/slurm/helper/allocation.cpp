@@ -43,8 +43,8 @@ Result<std::string> identify_gpu(std::string_view number, const GpuFiles& gpus,
   }
   if (const Device* device = device_with(devices, files)) return device->id;
   return Error{
-      concat("Slurm's GPU ", join(gpus[*index], ","), " is no working device of this host"),
-      "mend its driver, or name it under [devices] in pinfold.toml", ENODEV};
+      concat("Slurm's GPU ", join(gpus[*index], ","), " is not a working device of this host"),
+      "fix its driver, or name it under [devices] in pinfold.toml", ENODEV};
 }
 
 // Notes those that it can identify, and fails if that is not all.

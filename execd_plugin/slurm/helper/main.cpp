@@ -21,7 +21,7 @@ namespace {
 template <typename T>
 Result<T> number_of(std::string_view text) {
   if (const auto number = parse_integer<T>(text)) return *number;
-  return Error{concat(quote(text), " is no number"), "", EINVAL};
+  return Error{concat(quote(text), " is not a number"), "", EINVAL};
 }
 
 Result<std::vector<pid_t>> pids_of(std::string_view text) {
@@ -40,7 +40,7 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("slurm-conf", "FILE", "slurmd's configuration", event.slurm_conf);
   parser.option("cluster", "NAME", "the cluster", event.cluster);
   parser.option("node", "NAME", "this node", event.node);
-  parser.option("uid", "N", "the job's owner", event.uid, number_of<uid_t>);
+  parser.option("uid", "N", "the job's user", event.uid, number_of<uid_t>);
   parser.option("gpus", "LIST", "the job's GPUs, by Slurm's numbers", event.gpus);
   parser.option("job", "N", "the job", event.job, number_of<uint32_t>);
   parser.option("step", "N", "the step", event.step, number_of<uint32_t>);

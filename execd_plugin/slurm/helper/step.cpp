@@ -128,8 +128,9 @@ Result<Reply> admit(const job::Host& host, const Event& event) {
   const Directory notes = TRY(notes_of(host));
   if (!notes.has(concat(event.job))) {
     Reply reply;
-    reply.log(Error{concat("job ", event.job, " is left alone, since its prolog ran without us"),
-                    "restart slurmd, if you have not since changing plugstack.conf"});
+    reply.log(Error{concat("job ", event.job,
+                           " runs without Pinfold, since its prolog did not load the plugin"),
+                    "restart slurmd after each change of plugstack.conf"});
     return reply;
   }
   Admission admission{host, event};

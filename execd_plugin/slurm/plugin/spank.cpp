@@ -37,7 +37,7 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr Duration kPatience = std::chrono::minutes(5);
+constexpr Duration kTimeout = std::chrono::minutes(5);
 constexpr size_t kLongestCommand = 1024;
 
 // Slurm gives callbacks no context, and each step a process of its own.
@@ -99,7 +99,7 @@ struct Call {
   // Returns the reply, after passing on what it has to say.
   [[nodiscard]] std::optional<Reply> ask(Words command) const {
     for (const std::string_view option : options) command.push_back(concat("--", option));
-    const auto answer = helper::call(helper_command(std::move(command)), kPatience);
+    const auto answer = helper::call(helper_command(std::move(command)), kTimeout);
     if (!answer) {
       slurm_error("pinfold: %s", answer.error().text().c_str());
       return std::nullopt;

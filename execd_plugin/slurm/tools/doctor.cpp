@@ -114,7 +114,7 @@ void check_line(const PluginLine& line, std::string_view settings, Findings& fin
   const auto plugin = locate_plugin(line.plugin, slurm_setting(settings, "PluginDir"));
   if (!plugin) {
     findings.fail(concat(printable(line.plugin), " is missing"),
-                  concat("install Pinfold with its Slurm plugin, or mend the path in ", line.file));
+                  concat("install Pinfold with its Slurm plugin, or fix the path in ", line.file));
   } else if (check_guarded(*plugin, findings)) {
     findings.ok(concat(line.file, " loads ", *plugin));
   }
@@ -126,8 +126,9 @@ void check_line(const PluginLine& line, std::string_view settings, Findings& fin
   const auto started = running_since("slurmd");
   if (started && stat(line.file.c_str(), &status) == 0 &&
       status.st_mtime > std::chrono::system_clock::to_time_t(*started) + 1) {
-    findings.warn(concat(line.file, " has changed since slurmd started"),
-                  "restart slurmd, which runs only the prologs and epilogs that it found then");
+    findings.warn(
+        concat(line.file, " has changed since slurmd started"),
+        "restart slurmd; it runs only the prologs and epilogs that it found at its start");
   }
   if (mentions(slurm_setting(settings, "SchedulerParameters"), "extra_constraints") &&
       std::ranges::count(line.options, "no-extra") == 0) {
@@ -142,7 +143,7 @@ void check_constraints(std::string_view settings, Findings& findings) {
                                            {"ConstrainRAMSpace", "memory", true},
                                            {"ConstrainDevices", "GPUs", has_gpus(settings)}}) {
     if (!matters || slurm_setting(settings, key) != "no") continue;
-    findings.warn(concat("nobody keeps a job to its own ", what),
+    findings.warn(concat("nothing keeps a job to its own ", what),
                   concat("set ", key, "=yes in cgroup.conf"));
   }
 }
@@ -176,7 +177,7 @@ Status check_gpus(const Config& config, Findings& findings) {
   if (node && std::ranges::any_of(words(*node), lists_gpus) &&
       TRY(device::inventory(config.devices, config.state_dir)).empty()) {
     findings.warn("Slurm has GPUs here and Pinfold finds none, so a GPU job drains the node",
-                  "mend their driver, or name them under [devices] in pinfold.toml");
+                  "fix their driver, or name them under [devices] in pinfold.toml");
   }
   return {};
 }

@@ -24,7 +24,7 @@ Status enqueue_file(const delivery::Outbox& outbox, const std::string& path) {
     if (const auto report = report::decode(line)) {
       TRY(outbox.waiting.put(*report, line));
     } else {
-      say(concat(path, ':', number, ": skipped, since it is no report"));
+      say(concat(path, ':', number, ": skipped, since it is not a report"));
     }
   }
   return file.bad() ? Status(os_error("read", path)) : Status();
@@ -42,7 +42,7 @@ Result<int> deliver_command(Arguments arguments) {
        Operands::anywhere});
   const auto [config, files] = TRY(parser.parse(arguments));
   if (!config.delivery.has_target()) {
-    return Error{"reports have nowhere to go", "set directory or hook in the [delivery] table"};
+    return Error{"no delivery target is set", "set directory or hook in the [delivery] table"};
   }
   // An ignored SIGCHLD is inherited, and would hide the hook's status.
   std::signal(SIGCHLD, SIG_DFL);

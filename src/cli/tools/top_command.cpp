@@ -14,7 +14,8 @@ using namespace std::chrono_literals;
 Result<Duration> parse_refresh(std::string_view text) {
   const Duration span = TRY(parse_duration(text));
   if (span >= 100ms && span <= 1h) return span;
-  return Error{concat(quote(text), " is no interval for a view"), "give one from 100ms to 1h"};
+  return Error{concat("the interval ", quote(text), " is out of range"),
+               "give one from 100ms to 1h"};
 }
 
 Status show_live(const job::Host& host, Duration interval) {

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 // Failures in a row before the report itself is suspected: over eight minutes, by default.
-constexpr unsigned kPatience = 10;
+constexpr unsigned kFailuresBeforeSuspicion = 10;
 constexpr Duration kLongestPause = 5min;
 
 // Wakes early if someone else, such as `pinfold deliver`, takes a report out.
@@ -29,7 +29,7 @@ void rest(const Outbox& outbox, Duration pause) {
   static_cast<void>(await(events.get(), POLLIN, uptime() + pause));
 }
 
-// An admin who mends the settings need not look for the deliverer.
+// An admin who fixes the settings need not look for the deliverer.
 void reload(Config& config) {
   const auto fresh = load_config(config.file);
   log::if_failed(fresh, "the deliverer keeps its old settings");
@@ -52,11 +52,12 @@ Status Sender::send_one(const Settings& settings, const ReportQueue& queue,
 Status Sender::send_oldest(const Settings& settings, std::span<const std::string> names) {
   Status sent = send_one(settings, outbox_.waiting, names.front());
   if (!sent && sent.error().code != kRefusal) {
-    if (++failures_ < kPatience || names.size() == 1) return sent;
+    if (++failures_ < kFailuresBeforeSuspicion || names.size() == 1) return sent;
     // Only another report can tell a bad report from a target that is down. They take turns, since
     // the next may be bad too.
-    const std::string& witness = names[1 + (failures_ - kPatience) % (names.size() - 1)];
-    if (!send_one(settings, outbox_.waiting, witness)) return sent;
+    const std::string& other =
+        names[1 + (failures_ - kFailuresBeforeSuspicion) % (names.size() - 1)];
+    if (!send_one(settings, outbox_.waiting, other)) return sent;
     sent = send_one(settings, outbox_.waiting, names.front());
   }
   failures_ = 0;

@@ -42,7 +42,7 @@ Status send_to_directory(const std::string& path, const std::string& line) {
   const Fd file = TRY(directory->open_file(name, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK, 0640));
   struct stat status {};
   if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1) {
-    return Error{concat(directory->path_of(name), " is a link or no plain file"),
+    return Error{concat(directory->path_of(name), " is a link, or is not a regular file"),
                  "move it away, and let no user write to that directory"};
   }
   // Only hosts of one name need the lock, and not every shared file system has locks.

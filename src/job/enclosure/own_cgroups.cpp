@@ -26,8 +26,8 @@ Status check_takes_tasks(const Job& job, const Entry& entry) {
                       "submit it again");
   }
   if (job.progress().timed_out) {
-    return Error{concat("job ", id, " has reached its time limit"), "start it again with more",
-                 ETIME, ErrorKind::over_limit};
+    return Error{concat("job ", id, " has reached its time limit"),
+                 "start it again with a longer limit", ETIME, ErrorKind::over_limit};
   }
   if (!cgroup::is_frozen(job.tree)) return {};
   return make_error(ErrorKind::suspended, concat("job ", id, " is suspended"),
@@ -166,7 +166,7 @@ class OwnCgroups final : public Enclosure {
     if (stuck.count == 0) return {};
     return Error{concat("job ", job.record().id, " has ", stuck.count, " stuck, such as process ",
                         stuck.processes.front().pid),
-                 "they die once the kernel lets go of them", EBUSY};
+                 "they cannot be killed until their system calls return", EBUSY};
   }
 
   // They stay outside, or are killed with the job.
