@@ -11,8 +11,11 @@ import pytest
 
 from harness.boots import BOOTS
 from harness.node import Node
-from harness.paths import SOURCE
+from harness.paths import BUILD, SOURCE
 from harness.sanitizers import take_findings
+from harness.syslog import Syslog
+
+collect_ignore = ["upgrade"]  # they need an older release, so `make check-upgrade` names them
 
 
 def pytest_addoption(parser):
@@ -65,9 +68,16 @@ def boot(request):
 
 
 @pytest.fixture
-def node(boot, request):
+def programs():
+    """The directory of the programs that `node` runs."""
+    return BUILD
+
+
+@pytest.fixture
+def node(boot, programs, request):
     """A private Pinfold. The test fails if it leaves a process, a cgroup or a booking."""
-    node = Node(boot, tempfile.mkdtemp(prefix="pinfold-", dir="/run" if boot.layout else None))
+    directory = tempfile.mkdtemp(prefix="pinfold-", dir="/run" if boot.layout else None)
+    node = Node(boot, directory, programs)
     yield node
     try:
         node.close()
@@ -76,6 +86,15 @@ def node(boot, request):
                 file.writelines(json.dumps([request.node.nodeid, r]) + "\n" for r in node.reports())
     finally:
         shutil.rmtree(node.dir, ignore_errors=True)
+
+
+@pytest.fixture
+def syslog(boot):
+    """What programs send to /dev/log during the test."""
+    assert boot.layout and not boot.systemd, "elsewhere /dev/log belongs to the real log"
+    syslog = Syslog()
+    yield syslog
+    syslog.close()
 
 
 @pytest.fixture(scope="session")

@@ -5,7 +5,6 @@ import os
 import socket
 
 from harness.kernel import PATIENCE, wait_until
-from harness.paths import BUILD
 
 
 def free_address():
@@ -18,7 +17,7 @@ class Agent:
     def __init__(self, node, socket_name="agent.sock"):
         self.path = str(node.dir / socket_name)
         node.configure(agent_socket=self.path)
-        self.process = node.background(BUILD / "pinfold-agent")
+        self.process = node.background(node.programs / "pinfold-agent")
         wait_until(lambda: "listening" in self.process.err or self.process.poll() is not None)
         assert self.process.poll() is None, self.process.err
 

@@ -33,7 +33,7 @@ DefaultDependencies=no
 [Service]
 Type=forking
 Environment={}
-ExecStart=/usr/lib/gridengine/sge_execd
+ExecStart={}
 """
 PE = """pe_name smp\nslots 99\nuser_lists NONE\nxuser_lists NONE\nstart_proc_args NONE
 stop_proc_args NONE\nallocation_rule $fill_up\ncontrol_slaves TRUE\njob_is_first_task FALSE
@@ -83,6 +83,16 @@ def install_programs():
     call("install", BUILD / "pinfold-shepherd", BUILD / "pinfold-load-sensor", PREFIX / "bin")
 
 
+def link_build():
+    """Makes the build directory look installed."""
+    (PREFIX / "share/pinfold").symlink_to(SOURCE / "conf")
+    (PREFIX / "libexec").mkdir(exist_ok=True)
+    (PREFIX / "libexec/pinfold").symlink_to(BUILD)
+    for program in "pinfold", "pinfold-setup-cgroups":
+        (PREFIX / "bin" / program).symlink_to(BUILD / program)
+    install_programs()
+
+
 def config_link(host):
     """Each execd's PINFOLD_CONFIG, which leads to the current test's settings."""
     return Path(f"/run/pinfold-{host}.toml")
@@ -91,17 +101,12 @@ def config_link(host):
 class Cell:
     """The qmaster and an execd on node1, with Pinfold installed as the manual says."""
 
-    def __init__(self, boot):
+    def __init__(self, boot, install=link_build):
         assert boot.layout, "the cell takes over the machine, which must be a guest"
         self.boot = boot
         self._lay_out()
         self._start_qmaster()
-        (PREFIX / "share/pinfold").symlink_to(SOURCE / "conf")
-        (PREFIX / "libexec").mkdir(exist_ok=True)
-        (PREFIX / "libexec/pinfold").symlink_to(BUILD)
-        for program in "pinfold", "pinfold-setup-cgroups":
-            (PREFIX / "bin" / program).symlink_to(BUILD / program)
-        install_programs()
+        install()
         follow_manual("Install")
         self.start_execd("node1")
 
@@ -146,8 +151,10 @@ class Cell:
         env = ENV | {"PINFOLD_CONFIG": str(config_link(host))}
         if self.boot.systemd:
             variables = " ".join(f"{name}={value}" for name, value in env.items())
-            Path("/run/systemd/system/execd.service").write_text(UNIT.format(variables))
-            call("systemctl start execd")
+            unit = "execd" if host == "node1" else f"execd-{host}"
+            command = " ".join([*via, "/usr/lib/gridengine/sge_execd"])
+            Path(f"/run/systemd/system/{unit}.service").write_text(UNIT.format(variables, command))
+            call("systemctl start", unit)
         else:
             subprocess.run([*via, "sge_execd"], env=env, cwd="/", check=True)
         # It logs nothing of the settings that it starts with, so await_setting() would miss those.
@@ -316,6 +323,11 @@ class Job:
         """qacct's `failed` and `exit_status`, for the job's last run."""
         record = self.records()[-1]
         return int(record["failed"].split()[0]), int(record["exit_status"].split()[0])
+
+    def complaints(self):
+        """What the qmaster has logged about the job's failures."""
+        lines = (SPOOL / "qmaster/messages").read_text(errors="replace").splitlines()
+        return "\n".join(line for line in lines if re.search(rf"\bjob {self.number}\b", line))
 
     def error(self):
         """Waits until the job is in error, and returns qstat's reason."""

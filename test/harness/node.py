@@ -64,8 +64,9 @@ class Node:
     `via` (a command to run Pinfold through) and those of subprocess.Popen.
     """
 
-    def __init__(self, boot, directory):
+    def __init__(self, boot, directory, programs=BUILD):
         self.boot = boot
+        self.programs = programs
         self.layout = boot.layout
         self.has_exact_peak = self.layout != "v2" or kernel.RELEASE >= (5, 19)  # else it is sampled
         self.dir = Path(directory)
@@ -77,7 +78,7 @@ class Node:
         self.spool_dir = self.dir / "spool"
         self.config = self.dir / "pinfold.toml"
         self.env = os.environ | {"PINFOLD_CONFIG": str(self.config),
-                                 "PATH": f"{BUILD}:{BUILD}/test/bin:{os.environ['PATH']}"}
+                                 "PATH": f"{programs}:{BUILD}/test/bin:{os.environ['PATH']}"}
         self.root = "/system.slice/pinfold.scope" if boot.systemd else "/pinfold"
         self._settings = {"state_dir": self.state_dir, "spool_dir": self.spool_dir}
         if not boot.systemd:  # outside a guest, it is beneath the harness's own cgroups
@@ -105,7 +106,7 @@ class Node:
 
     def spawn(self, words, *more, via=(), **options):
         """Starts `pinfold WORDS MORE...`."""
-        return self.background(*via, BUILD / "pinfold", *words.split(), *more, **options)
+        return self.background(*via, self.programs / "pinfold", *words.split(), *more, **options)
 
     def pinfold(self, words, *more, status=0, **options):
         """Runs `pinfold WORDS MORE...` to its end."""
@@ -157,6 +158,11 @@ class Node:
         """The only report."""
         [report] = self.reports()
         return report
+
+    def progress(self, job):
+        """The last whole line of progress in the journal of 'job.task'."""
+        lines = (self.state_dir / "jobs" / job).read_text().split("\n")[:-1]
+        return json.loads(lines[-1].split(" ", 3)[3])
 
     def cgroup(self, path="", controller="cpuset"):
         """The directory of <root>/PATH in the hierarchy that has the controller."""

@@ -45,3 +45,10 @@ def on_gpu(percent, peak=2 * GIB, **more):
 
 def jsonl(*reports):
     return b"".join(json.dumps(r, separators=(",", ":")).encode() + b"\n" for r in reports)
+
+
+def assert_origin(report, **parts):
+    """Checks that the origin has all its members, and these values."""
+    origin = report["origin"]
+    assert set(origin) == {"scheduler", "cluster", "id", "attempt", "host_count"}
+    assert {name: origin[name] for name in parts} == parts

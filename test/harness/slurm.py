@@ -30,10 +30,10 @@ def wait_until(condition, what):
     return kernel.wait_until(look, what, PATIENCE)
 
 
-def bring_up(mode, *conf, accounting=False):
+def bring_up(mode, *conf, accounting=False, plugin=PLUGIN):
     lines = [word for line in conf for word in ("--conf", line)]
     subprocess.run([SOURCE / "test/cluster/slurm-up", mode, *["--accounting"] * accounting,
-                    "--plugin", PLUGIN, *lines], check=True)
+                    "--plugin", plugin, *lines], check=True)
 
 
 def ours_in(field):
@@ -52,7 +52,8 @@ def _fields(text):
 class Slurm:
     """The running cluster, with the test's node as its Pinfold."""
 
-    def __init__(self, mode, node, user):
+    def __init__(self, mode, node, user, plugin=PLUGIN):
+        self._plugin = plugin
         self.native = mode == "native"
         self.node = node
         self.user = user
@@ -119,8 +120,8 @@ class Slurm:
             self.await_idle()
             state = self.host()["State"]
             self.node.call("scontrol", "update", "nodename=node1", "state=resume", status=None)
-        if PLUGSTACK.read_text().strip() != PLUGIN:
-            PLUGSTACK.write_text(PLUGIN + "\n")
+        if PLUGSTACK.read_text().strip() != self._plugin:
+            PLUGSTACK.write_text(self._plugin + "\n")
         assert state == "IDLE", state
         assert not [*self.node.state_dir.glob("slurm/[0-9]*")]
         tops = "system.slice/*slurmstepd.scope", "*/slurm*/uid_*"

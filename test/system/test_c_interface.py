@@ -52,8 +52,8 @@ FUTURE = (c_int64 * 100, "future")
 
 
 class Daemon:
-    def __init__(self, node):
-        self.library = load_library(LIBRARY)
+    def __init__(self, node, library=LIBRARY):
+        self.library = load_library(library)
         self.error = Error()
         self.host = c_void_p()
         assert self.library.pinfold_open(bytes(node.config), byref(self.host), None) == 0

@@ -1,7 +1,6 @@
 """When the host fails Pinfold, it says why, harms no job, and mends once the cause is gone."""
 
 import contextlib
-import errno
 import os
 import resource
 import subprocess
@@ -12,6 +11,7 @@ import pytest
 
 from harness import NUMA, alive, boots, cgroup_of, fault, kernel, unsanitized, wait_until
 from harness.agent import Agent
+from harness.disks import full
 from harness.strays import frozen, hold_unkillable, stray, strays_live
 
 pytestmark = boots(*NUMA)
@@ -22,19 +22,6 @@ YEAR = 365 * 86400
 def await_mending(node):
     """The monitors' pauses double, so this can take as long again as the fault lasted."""
     wait_until(lambda: not node.leftovers(), "the jobs to be cleared without help")
-
-
-@contextlib.contextmanager
-def full(directory):
-    with open(directory / "filler", "wb", buffering=0) as filler:
-        with pytest.raises(OSError) as failure:
-            while True:
-                filler.write(bytes(1 << 20))
-    assert failure.value.errno == errno.ENOSPC
-    try:
-        yield "No space left on device"
-    finally:
-        (directory / "filler").unlink()
 
 
 @contextlib.contextmanager
