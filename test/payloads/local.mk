@@ -21,10 +21,18 @@ system-test-programs: $(filter-out test/bin/unit,$(check_PROGRAMS)) $(check_LTLI
 # The programs as `make install` lays them out, for guests that follow the manual.
 system-test-programs: test/installed
 test/installed: $(bin_PROGRAMS) $(bin_SCRIPTS) $(pkglibexec_PROGRAMS) $(spank_PROGRAMS) \
-  $(lib_LTLIBRARIES)
+  $(lib_LTLIBRARIES) $(pkginclude_HEADERS)
 	$(AM_V_GEN)rm -rf $@ && $(MAKE) -s DESTDIR=$(abs_builddir)/$@ install-binPROGRAMS \
-	  install-binSCRIPTS install-pkglibexecPROGRAMS install-spankPROGRAMS >/dev/null \
-	  || { rm -rf $@; exit 1; }
+	  install-binSCRIPTS install-pkglibexecPROGRAMS install-spankPROGRAMS \
+	  install-libLTLIBRARIES install-pkgincludeHEADERS >/dev/null || { rm -rf $@; exit 1; }
+
+# The example, built from what is installed there and nothing else.
+system-test-programs: test/bin/installed-execd
+CLEANFILES += test/bin/installed-execd
+test/bin/installed-execd: docs/examples/execd.c test/installed
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)$(CC) $(test_bin_example_execd_CFLAGS) -Itest/installed$(includedir) -o $@ $< \
+	  -Ltest/installed$(libdir) -lpinfold
 clean-local:
 	rm -rf test/installed
 
