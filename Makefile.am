@@ -59,6 +59,7 @@ include conf/local.mk
 include docs/local.mk
 include scripts/local.mk
 include test/package/local.mk
+include test/upgrade/local.mk
 include test/payloads/local.mk
 include test/bench/local.mk
 include test/nvml/local.mk
