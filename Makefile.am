@@ -50,6 +50,7 @@ include docs/local.mk
 include scripts/local.mk
 include test/unit/local.mk
 include test/package/local.mk
+include test/upgrade/local.mk
 include test/payloads/local.mk
 include test/bench/local.mk
 include test/nvml/local.mk
