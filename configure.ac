@@ -17,6 +17,11 @@ AC_LANG([C++])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
+dnl GCC spends a tenth of its time on collecting its own garbage, unless it may use more memory.
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if !defined __GNUC__ || defined __clang__
+  #error not GCC
+  #endif]])], [AC_SUBST([FASTER_GCC], [--param=ggc-min-heapsize=786432])])
+
 dnl PINFOLD_NEED(VARIABLE, PKG-CONFIG MODULE, DEBIAN PACKAGE)
 AC_DEFUN([PINFOLD_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
   [AC_MSG_ERROR([$2 is missing: install $3, or run scripts/install-packages])])])

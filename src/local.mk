@@ -25,7 +25,7 @@ nodist_libprogram_la_SOURCES += \
 
 # What needs hwloc, sd-bus, simdjson or Boost. Only programs off the launch path link it.
 nodist_libheavy_la_SOURCES += \
-  units/src/agent.cpp \
+  units/src/agent/client.cpp \
   units/src/delivery/send.cpp \
   units/src/doctor.cpp \
   units/src/hook.cpp \
@@ -52,8 +52,10 @@ nodist_pinfold_tools_SOURCES = units/src/cli/tools.cpp
 pinfold_tools_SOURCES = src/cli/tools/main.cpp
 pinfold_tools_LDADD = $(HEAVY_LIBS)
 
+noinst_LTLIBRARIES += libagent.la
+nodist_libagent_la_SOURCES = units/src/agent.cpp
 pinfold_agent_SOURCES = src/agent/main.cpp
-pinfold_agent_LDADD = $(HEAVY_LIBS)
+pinfold_agent_LDADD = libagent.la $(HEAVY_LIBS)
 pinfold_agent_LDFLAGS = $(AM_LDFLAGS) -pthread
 
 # One generated file knows the prefix, so a new prefix rebuilds that file alone.

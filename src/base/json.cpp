@@ -2,8 +2,6 @@
 
 #include "base/rounding.h"
 
-template class nlohmann::basic_json<nlohmann::ordered_map>;
-
 namespace pinfold {
 namespace {
 

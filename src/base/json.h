@@ -37,9 +37,6 @@ requires(std::integral<T> && !std::same_as<T, bool>) struct nlohmann::adl_serial
   }
 };
 
-// json.cpp holds the one copy of the library's code.
-extern template class nlohmann::basic_json<nlohmann::ordered_map>;
-
 namespace pinfold {
 
 // One line. Bytes that are not UTF-8 are replaced.

@@ -24,8 +24,8 @@ Status move_job(const Host& host, const JobId& id, const PoolBindings& moved) {
   const auto binding = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
   if (binding == moved.end() || !record.grant.floats || !enclosure_of(record).is_ours()) return {};
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(id)));
-  const cgroup::Binding binding{binding->second.cpus, binding->second.mems};
-  return cgroup::unless_vanished(cgroup::rebind(tree, binding, journal->progress().bindings));
+  const cgroup::Binding wanted{binding->second.cpus, binding->second.mems};
+  return cgroup::unless_vanished(cgroup::rebind(tree, wanted, journal->progress().bindings));
 }
 
 }  // namespace

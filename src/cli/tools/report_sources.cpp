@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 
-#include "agent/client.h"
+#include "agent/client/client.h"
 #include "base/json.h"
 #include "config/host_view.h"
 #include "report/read/files.h"
