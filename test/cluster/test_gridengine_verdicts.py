@@ -14,6 +14,7 @@ from harness.reports import assert_origin
 pytestmark = boots(V1)
 
 INHERIT = "qrsh -inherit -nostdin -V"
+ROOM_FOR_QRSH = "-pe smp 1 -l h_rss=100M"  # qrsh and two sge_shepherds can hold 60 MiB
 PREPARED_ROOT = Path("/run/pinfold/cgroup-root")
 
 
@@ -38,13 +39,13 @@ def end_task(grid, job):
 
 def test_a_killed_task_is_no_oom_where_only_page_cache_met_the_limit(grid, node, disk):
     with open(disk / "sparse", "wb") as file:
-        file.truncate(100 * MIB)
+        file.truncate(150 * MIB)
     (node.scratch / "task").write_text("kill -KILL $$")
-    job = grid.submit("-pe smp 1 -l h_rss=40M", f"""cat {disk}/sparse >/dev/null; echo read
+    job = grid.submit(ROOM_FOR_QRSH, f"""cat {disk}/sparse >/dev/null; echo read
         read -r _; {INHERIT} node1 exec sh $PWD/task; {WAIT}""", hold=True)
     job.lines()
     peak = node.cgroup(f"{job.number}.1", "memory") / "memory.max_usage_in_bytes"
-    assert int(peak.read_text()) > 39 * MIB
+    assert int(peak.read_text()) > 99 * MIB
     (node.scratch / "job0.gate").write_text("\n")
     task = end_task(grid, job)
     (disk / "sparse").unlink()
@@ -56,7 +57,7 @@ def test_a_killed_task_is_no_oom_where_only_page_cache_met_the_limit(grid, node,
 
 
 def test_a_task_that_outgrows_the_jobs_memory_broke_a_limit(grid):
-    job = grid.submit("-pe smp 1 -l h_rss=40M", f"{INHERIT} node1 exec $(which hold) 100; {WAIT}",
+    job = grid.submit(ROOM_FOR_QRSH, f"{INHERIT} node1 exec $(which hold) 150; {WAIT}",
                       hold=True)
     task = end_task(grid, job)
     assert (codes([task]), task["exit_status"].split()[0]) == ([37], "137")

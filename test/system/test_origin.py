@@ -59,7 +59,6 @@ def pages(hosts):
     assert max(first["started"], second["started"]) < min(first["ended"], second["ended"])
     shown = hosts["node1"].pinfold(f"report --job {first['job']}",
                                    *(host.spool_dir for host in hosts.values())).out
-    print(shown)
     return sorted([name for name in hosts if name in page]
                   for page in re.split(r"(?m)^Job ", shown)[1:])
 

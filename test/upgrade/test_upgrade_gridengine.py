@@ -16,10 +16,11 @@ def test_jobs_end_under_their_old_shepherd_or_are_finished_by_the_new_gc(grid, n
     inbox = Inbox(node)
     # qrsh would wait for a daemon that kept its streams.
     (node.scratch / "task").write_text(f"""PATH=$1; cd $2; {CPUS}; burn 700
-        stray daemon lock </dev/null >daemon 2>&1; cat daemon; exec hold 50 <task.gate""")
+        stray daemon lock </dev/null >daemon 2>&1; cat daemon; exec hold 100 <task.gate""")
     os.mkfifo(node.scratch / "task.gate")
     with open(node.scratch / "task.gate", "r+b", buffering=0):
-        parallel = grid.submit("-pe smp 2 -binding linear:2:0,0 -l h_rss=50M", """echo $$; read -r _
+        parallel = grid.submit("-pe smp 2 -binding linear:2:0,0 -l h_rss=120M", """
+            echo $$; read -r _
             qrsh -inherit -nostdin -V node1 sh $PWD/task $PATH $PWD; exit 3""", hold=True)
         greedy = grid.submit("-l h_rss=40M", "echo $$; read -r _; hold 70", hold=True)
         orphan = grid.submit("-r n", WAIT, hold=True)
@@ -38,10 +39,10 @@ def test_jobs_end_under_their_old_shepherd_or_are_finished_by_the_new_gc(grid, n
     records, report = parallel.records(2), parallel.report()
     assert sorted((r["failed"], r["exit_status"]) for r in records) == [("0", "0"), ("0", "3")]
     assert (report["user"], report["exit"]) == ("ada", exited(3))
-    assert (report["grant"]["cpus"], report["grant"]["memory_bytes"]) == ("0-1", 100 * MIB)
+    assert (report["grant"]["cpus"], report["grant"]["memory_bytes"]) == ("0-1", 240 * MIB)
     assert rogues(report) == [int(daemon)] and not alive(daemon)
-    assert 50 * MIB <= report["memory"]["peak_held_bytes"] < 100 * MIB
-    assert max(size(record["ru_maxrss"]) for record in records) * 1024 >= 50 * MIB
+    assert 100 * MIB <= report["memory"]["peak_held_bytes"] < 240 * MIB
+    assert max(size(record["ru_maxrss"]) for record in records) * 1024 >= 100 * MIB
     assert 0.7 <= sum(map(cpu_seconds, records)) <= sum(report["cpu"].values())
     assert fresh.ending() == (0, 5)
     greedy.release()
