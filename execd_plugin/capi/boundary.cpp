@@ -11,7 +11,7 @@
 
 #include "base/text.h"
 
-namespace pinfold::execd {
+namespace pinfold::capi {
 namespace {
 
 // Far more than any release will need, and less than most numbers that were never set.
@@ -138,4 +138,4 @@ Result<OpenRun> open_run(const pinfold_host* host, const pinfold_job* job) {
   return OpenRun{std::move(opened), std::move(run)};
 }
 
-}  // namespace pinfold::execd
+}  // namespace pinfold::capi

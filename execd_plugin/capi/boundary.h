@@ -20,7 +20,7 @@ struct pinfold_host {
   pinfold::Config config;
 };
 
-namespace pinfold::execd {
+namespace pinfold::capi {
 
 int guard_call(pinfold_error* error, const std::function<Status()>& body) noexcept;
 
@@ -82,4 +82,4 @@ Result<std::unique_ptr<const job::Host>> open_host(const pinfold_host* host);
 Result<JobId> id_of(const pinfold_job& job);
 Result<OpenRun> open_run(const pinfold_host* host, const pinfold_job* job);
 
-}  // namespace pinfold::execd
+}  // namespace pinfold::capi

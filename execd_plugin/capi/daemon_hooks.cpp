@@ -9,7 +9,7 @@
 #include "execd_plugin/capi/translate.h"
 
 using namespace pinfold;
-using namespace pinfold::execd;
+using namespace pinfold::capi;
 
 namespace {
 

@@ -9,7 +9,7 @@
 #include "resource/request_text.h"
 
 using namespace pinfold;
-using namespace pinfold::execd;
+using namespace pinfold::capi;
 
 struct pinfold_seat {
   OpenRun opened;
@@ -59,7 +59,7 @@ int pinfold_leave(pinfold_seat* seat, int wait_status, pinfold_error* error) {
     TRY(check_given(seat, "the pinfold_seat"));
     const std::unique_ptr<pinfold_seat> owned(seat);
     if (seat->shepherd != getpid()) {
-      return Error{concat("this seat is process ", seat->shepherd, "'s"),
+      return Error{concat("this pinfold_seat belongs to process ", seat->shepherd),
                    "leave from the process that joined: a task never leaves its job", EPERM,
                    ErrorKind::bad_request};
     }

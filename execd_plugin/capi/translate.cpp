@@ -11,7 +11,7 @@
 #include "resource/device.h"
 #include "resource/request_text.h"
 
-namespace pinfold::execd {
+namespace pinfold::capi {
 namespace {
 
 constexpr uint64_t kLongestMilliseconds = uint64_t{100} * 365 * 24 * 3600 * 1000;
@@ -184,4 +184,4 @@ pinfold_usage usage_at_end(const std::optional<report::Report>& report) {
   return usage;
 }
 
-}  // namespace pinfold::execd
+}  // namespace pinfold::capi

@@ -7,7 +7,7 @@
 #include "job/lifecycle.h"
 #include "report/report.h"
 
-namespace pinfold::execd {
+namespace pinfold::capi {
 
 Result<job::Launch> launch_of(const pinfold_request& request, const JobId& id);
 
@@ -15,4 +15,4 @@ Result<job::Launch> launch_of(const pinfold_request& request, const JobId& id);
 [[nodiscard]] pinfold_usage usage_so_far(const std::optional<report::Report>& report);
 [[nodiscard]] pinfold_usage usage_at_end(const std::optional<report::Report>& report);
 
-}  // namespace pinfold::execd
+}  // namespace pinfold::capi

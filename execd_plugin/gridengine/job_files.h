@@ -40,7 +40,7 @@ Result<Variables> parse_environment(std::string_view text);
 
 // "key=value" lines with each of `values` in place of any line for its key.
 [[nodiscard]] std::string with_values(std::string_view text, const Variables& values);
-// Of such lines that are known to be sound.
+// Of such lines that are known to be valid.
 [[nodiscard]] Variables values_of(std::string_view text);
 
 }  // namespace pinfold::gridengine

@@ -1,6 +1,8 @@
 #include "cgroup/cpu_confinement.h"
 
+#include "base/log.h"
 #include "cgroup/members.h"
+#include "cgroup/walk.h"
 #include "proc/affinity.h"
 
 namespace pinfold::cgroup {
@@ -40,7 +42,9 @@ CpuConfinement::CpuConfinement(const Tree& job)
 }
 
 CpuConfinement::~CpuConfinement() {
-  if (job_binding_) rebind(job_, *job_binding_).ignore();
+  if (job_binding_) {
+    log::if_failed(unless_vanished(rebind(job_, *job_binding_)), "a job stays on one CPU");
+  }
   sched_setscheduler(0, own_policy_, &own_priority_);
   static_cast<void>(proc::AffinityMask(own_cpus_).apply(0));
 }

@@ -14,7 +14,12 @@ constexpr const char* kPin = "pinfold";
 
 Result<Foreign> find_foreign(const std::string& cgroup) {
   Foreign foreign{.name = base_name(cgroup)};
-  for (Hierarchy& hierarchy : resolve(cgroup, TRY(proc::cgroup_mounts()), {})) {
+  std::vector<Hierarchy> hierarchies = resolve(cgroup, TRY(proc::cgroup_mounts()), {});
+  if (hierarchies.empty()) {
+    return Error{concat("no writable cgroup mount reaches ", quote(cgroup)),
+                 "run Pinfold where the scheduler's cgroups are mounted"};
+  }
+  for (Hierarchy& hierarchy : hierarchies) {
     const auto directory = Directory::open(hierarchy.directory);
     if (!directory) continue;
     if (hierarchy.v2) {
@@ -26,8 +31,7 @@ Result<Foreign> find_foreign(const std::string& cgroup) {
     foreign.parent.hierarchies.push_back(std::move(hierarchy));
   }
   if (!foreign.parent.hierarchies.empty()) return foreign;
-  return Error{concat("no writable cgroup mount reaches ", quote(cgroup)),
-               "run Pinfold where the scheduler's cgroups are mounted", ENOENT};
+  return os_error(ENOENT, "find the cgroup", quote(cgroup));
 }
 
 Status pin(const Tree& foreign) {

@@ -112,7 +112,7 @@ void discover(const Settings& settings, const KernelView& view, Cache& cache) {
     named.push_back(named_device("", file.kind, file.id, file.files.front()));
   }
   std::vector<Device> devices = classify(std::move(cards), named);
-  // One bad answer, from a busy host say, does not take away cards that were sound.
+  // One bad answer, from a busy host say, does not take away cards that were working.
   cache.in_doubt = !cache.in_doubt && cache.failures > 0 &&
                    std::ranges::count_if(devices, is_readable) <
                        std::ranges::count_if(cache.devices, is_readable);

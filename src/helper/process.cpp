@@ -99,11 +99,17 @@ Result<Process> Process::start(const Command& command, const Fd& errors) {
 }
 
 Process::~Process() {
-  // Only a child that nobody has reaped is sure to own its pid still.
-  if (!socket_ || waitpid(pid_, nullptr, WNOHANG) != 0) return;
+  stop(50ms);
+}
+
+void Process::stop(Duration time_to_die) {
+  // Only a child that nobody has reaped is sure to own its pid, and its process group, still.
+  siginfo_t ignored{};
+  const Fd socket = std::move(socket_);
+  if (!socket || waitid(P_PID, pid_, &ignored, WEXITED | WNOHANG | WNOWAIT) != 0) return;
   kill(-pid_, SIGKILL);
-  const Duration deadline = uptime() + 50ms;
-  if (!await(socket_.get(), POLLRDHUP, deadline)) return;
+  const Duration deadline = uptime() + time_to_die;
+  static_cast<void>(await(socket.get(), POLLRDHUP, deadline));
   while (waitpid(pid_, nullptr, WNOHANG) == 0 && uptime() < deadline) usleep(200);
 }
 
@@ -138,9 +144,14 @@ Result<Reply> call(const Command& command, Duration timeout) {
   const Fd errors(memfd_create("errors", MFD_CLOEXEC));
   if (!errors) return os_error("run", command.front());
   Process process = TRY(Process::start(command, errors));
-  Result<Reply> reply = read_reply(process, uptime() + timeout);
+  const Duration deadline = uptime() + timeout;
+  Result<Reply> reply = read_reply(process, deadline);
   const bool has_answered = reply || process.has_failed_;
-  if (!has_answered && reply.error().code == ETIMEDOUT) return reply;
+  // A helper closes its socket as it exits, or as it goes on without us.
+  if (!await(process.socket_.get(), POLLRDHUP, deadline)) {
+    process.stop(1s);
+    return reply;
+  }
 
   const std::optional<int> status = process.reap();
   if (has_answered) return reply;

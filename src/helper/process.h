@@ -50,6 +50,7 @@ class Process {
       : name_(std::move(name)), pid_(pid), socket_(std::move(socket)) {}
 
   static Result<Process> start(const Command& command, const Fd& errors);
+  void stop(Duration time_to_die);
   // Returns the wait status, unless a daemon that we are a part of has reaped the helper first.
   std::optional<int> reap();
 

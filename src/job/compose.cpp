@@ -11,7 +11,7 @@
 namespace pinfold::job {
 namespace {
 
-// The kernel's counters, completed with what the shepherds and the sampler saved.
+// The kernel's counters, completed with what the supervisors and the sampler saved.
 Usage final_usage(const Job& job, bool had_rogues) {
   const ledger::Progress& progress = job.progress();
   const Usage& saved = progress.usage;

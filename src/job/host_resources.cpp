@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "base/log.h"
 #include "cgroup/cpuset.h"
 #include "device/inventory.h"
 #include "job/host.h"
@@ -16,7 +17,7 @@ void restore_root_cpus(const cgroup::Root& root, const topology::Topology& topol
   const auto binding = cgroup::binding_of(root);
   if (!binding || binding->cpus.contains(topology.cpus())) return;
   if (Directory::open(root.hierarchies.front().directory)) {
-    static_cast<void>(cgroup::prepare_root(root));
+    log::if_failed(cgroup::prepare_root(root), "cannot prepare the cgroup root");
   }
 }
 

@@ -212,6 +212,9 @@ class Run {
   std::unique_ptr<Job> job_;
 };
 
+// The cause with which a job is finished once this owner is gone.
+[[nodiscard]] Cause cause_of_orphan(const Owner& owner);
+
 struct Recovery {
   unsigned kept = 0;
   std::vector<JobId> lost;     // finished now, because the owner was dead

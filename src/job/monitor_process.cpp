@@ -41,7 +41,7 @@ void monitor_while_running(Job& job) {
       const Duration next = job.record().owner.path.empty() ? look : uptime() + kLookAtOwnerEvery;
       sleep_until(std::min(monitor.due(), next));
       if (!is_given_up(job)) continue;
-      finish(job, cause_of_orphan(job));
+      finish(job, cause_of_orphan(job.record().owner));
       return;
     }
   }
@@ -58,7 +58,9 @@ Status spawn_monitor(const Job& job) {
   if (!config.file.empty()) command.insert(command.end(), {"--config", config.file});
   const auto reply = helper::call(command, 2min);
   if (reply) return {};
-  return reply.error().during(concat("cannot start the monitor of job ", job.record().id));
+  // Whatever stopped it, such as a configuration that has changed, is no fault of the request.
+  return Error{reply.error().cause, reply.error().remedy}.during(
+      concat("cannot start the monitor of job ", job.record().id));
 }
 
 bool has_monitor(const Job& job) {

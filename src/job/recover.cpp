@@ -50,7 +50,7 @@ Status recover_job(const Host& host, const JobId& id, Recovery& recovery) {
   }
   TRY(check_caller_is_outside(job));
   const bool newly_lost = job.progress().stage == Stage::running || is_lost_to_reboot(job);
-  const Ending ending = finish(job, std::move(lock), cause_of_orphan(job));
+  const Ending ending = finish(job, std::move(lock), cause_of_orphan(job.record().owner));
   if (ending.trouble) return *ending.trouble;
   (!ending.gone ? recovery.stuck : newly_lost ? recovery.lost : recovery.cleared).push_back(id);
   return {};
@@ -79,8 +79,8 @@ bool is_given_up(const Job& job) {
   return !path.empty() && lstat(path.c_str(), &status) != 0 && errno == ENOENT;
 }
 
-Cause cause_of_orphan(const Job& job) {
-  return job.record().owner.process ? Cause::lost : Cause::given_up;
+Cause cause_of_orphan(const Owner& owner) {
+  return owner.process ? Cause::lost : Cause::given_up;
 }
 
 Result<Recovery> recover(const Host& host) {
@@ -107,7 +107,8 @@ void recover_and_log(const Host& host) {
   if (!recovery) return log::error("cannot look for dead jobs: " + recovery.error().text());
   for (const JobId& id : recovery->lost)
     log::info(concat("finished job ", id, ", whose owner died"));
-  for (const JobId& id : recovery->cleared) log::info(concat("cleared away job ", id));
+  for (const JobId& id : recovery->cleared)
+    log::info(concat("completed the start or end of job ", id, ", which was left half done"));
   for (const JobId& id : recovery->stuck) log::warning(concat("job ", id, " has stuck processes"));
   for (const Error& trouble : recovery->troubles) log::warning(trouble.text());
 }

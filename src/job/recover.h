@@ -13,9 +13,6 @@ namespace pinfold::job {
 
 // Whether the job's scheduler has removed the path that stands for it.
 [[nodiscard]] bool is_given_up(const Job& job);
-// The cause for which a job is finished that has no owner any more.
-[[nodiscard]] Cause cause_of_orphan(const Job& job);
-
 // Whether the job's owner is gone. An empty cgroup proves nothing, and neither does an answer that
 // could not be had.
 [[nodiscard]] bool is_orphaned(const Job& job);

@@ -109,7 +109,9 @@ Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>
   if (lock.failed_as(ErrorKind::gone)) return report::Rogues{};
   if (!lock) return lock.error();
   const bool was_inside = note_end(job, *lock, task, exit);
-  return enclosure_of(job.record()).release(job, task, leftovers, !was_inside);
+  // In a job of release 0.1.0 the tasks have no names, so a repeat cannot be told.
+  const bool is_repeat = !was_inside && job.record().origin;
+  return enclosure_of(job.record()).release(job, task, leftovers, is_repeat);
 }
 
 void save_oom_kills(Job& job, const cgroup::Tree& leaf) {

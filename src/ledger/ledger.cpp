@@ -8,6 +8,7 @@
 #include <cerrno>
 
 #include "base/json.h"
+#include "base/log.h"
 #include "base/seal.h"
 
 namespace pinfold::ledger {
@@ -135,6 +136,7 @@ void Ledger::commit() {
   const auto size = static_cast<ssize_t>(line.size());
   changing_ =
       pwrite(file_.get(), line.data(), size, 0) != size || ftruncate(file_.get(), size) != 0;
+  if (changing_) log::warning(os_error("write", store_->top.path_of(kFile)).text());
 }
 
 bool Ledger::holds_grant(const Journal& journal) const {

@@ -78,13 +78,13 @@ struct Progress {
   std::map<std::string, CpuSet> bindings;  // of the leaves that are narrower than the job
   Tasks tasks;
   std::optional<Exit> exit;                 // of the first task that failed, or else the last
-  bool left_processes = false;              // some process was not reaped by a shepherd of ours
+  bool left_processes = false;              // some process was not reaped by a supervisor of ours
   cgroup::ProcessList rogues;               // named as their tasks ended, before Finish
   cgroup::ProcessList found;                // by Finish, which notes them before it kills them
   std::vector<proc::Identity> supervisors;  // the scheduler's, in the scheduler's cgroups
 
-  // Sampled peaks; the CPU time that shepherds reaped; the OOM kills of leaves that are gone, and
-  // whether the shepherds saw the job's own limit run out.
+  // Sampled peaks; the CPU time that supervisors reaped; the OOM kills of leaves that are gone, and
+  // whether the supervisors saw the job's own limit run out.
   Usage usage;
 
   bool degraded = false;  // a granted CPU was offline at some time

@@ -25,7 +25,11 @@ Result<Directory> ensure_in(const Directory& parent, const std::string& name, mo
 
 Status remove_recursively(const Directory& parent, const std::string& name) {
   const auto directory = parent.child(name);
-  if (!directory) return parent.remove_file(name);
+  if (!directory) {
+    const int code = directory.error().code;
+    const bool is_no_directory = code == ENOTDIR || code == ELOOP || code == ENOENT;
+    return is_no_directory ? parent.remove_file(name) : directory.error();
+  }
   for (const std::string& entry : TRY(directory->list()))
     TRY(remove_recursively(*directory, entry));
   return parent.remove_directory(name);

@@ -1,33 +1,57 @@
 #include "log/syslog.h"
 
 // spdlog and fmt are compiled in, since the programs on the launch path load no library but libc.
-// With a fixed separator, fmt leaves out the locales of the C++ library.
+// Without locales and real numbers, fmt needs neither the C++ library's locales nor libm.
 #define FMT_HEADER_ONLY 1
 #define FMT_STATIC_THOUSANDS_SEPARATOR ','
+#define FMT_USE_FLOAT 0
+#define FMT_USE_DOUBLE 0
+#define FMT_USE_LONG_DOUBLE 0
 
 #include <spdlog/logger.h>
 #include <spdlog/sinks/dup_filter_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
-#include <spdlog/sinks/syslog_sink.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <cstdlib>
 
+#include "base/fd.h"
 #include "base/log.h"
 #include "base/text.h"
 
 namespace pinfold::log {
 namespace {
 
+// spdlog's own sink calls syslog(3), which waits while the log daemon's queue is full. We log while
+// we hold the host's lock, and just before we kill a job, so this one drops the line instead.
+class SyslogSink final : public spdlog::sinks::base_sink<std::mutex> {
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    const int priority = message.level == spdlog::level::info   ? LOG_INFO
+                         : message.level == spdlog::level::warn ? LOG_WARNING
+                                                                : LOG_ERR;
+    const std::string line =
+        concat('<', LOG_DAEMON | priority, '>', program_invocation_short_name, '[', getpid(),
+               "]: ", std::string_view(message.payload.data(), message.payload.size()));
+    const sockaddr_un address{AF_UNIX, "/dev/log"};
+    const Fd link(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+    sendto(link.get(), line.data(), line.size(), MSG_NOSIGNAL,
+           reinterpret_cast<const sockaddr*>(&address), sizeof address);
+  }
+
+  void flush_() override {}
+};
+
 enum class Stderr : bool { no, yes };
 
 spdlog::logger* make_logger(Stderr also) {
   namespace sinks = spdlog::sinks;
   const auto filter = std::make_shared<sinks::dup_filter_sink_mt>(std::chrono::minutes(1));
-  filter->add_sink(std::make_shared<sinks::syslog_sink_mt>(program_invocation_short_name, LOG_PID,
-                                                           LOG_DAEMON, false));
+  filter->add_sink(std::make_shared<SyslogSink>());
   if (also == Stderr::yes) filter->add_sink(std::make_shared<sinks::stderr_sink_mt>());
   auto* logger = new spdlog::logger(program_invocation_short_name, filter);
   logger->set_pattern("%Y-%m-%dT%T.%e%z %n: %l: %v");

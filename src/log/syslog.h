@@ -3,8 +3,8 @@
 
 namespace pinfold::log {
 
-// To the facility `daemon`, under the name of this program. A message that repeats is written once
-// a minute. A process that logs nothing opens nothing.
+// To the facility `daemon`, under the name of this program. It never waits for the log daemon. A
+// message that equals the last one is written once a minute.
 void to_syslog();
 // The same, and to standard error too, unless systemd sends that to the same journal.
 void to_syslog_and_stderr();

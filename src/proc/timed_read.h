@@ -12,7 +12,7 @@
 
 namespace pinfold::proc {
 
-// Does `work` in a thread that is left behind after `patience`, so it must own all that it uses.
+// Does `work` in a thread that is left behind after `timeout`, so it must own all that it uses.
 // Where no thread can be had, it is not done.
 void try_for(std::chrono::seconds timeout, std::function<void()> work);
 

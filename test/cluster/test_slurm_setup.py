@@ -40,7 +40,7 @@ def test_the_doctor_sees_what_slurms_cgroups_leave_free(slurm, node):
     try:
         conf.write_text(before.replace("ConstrainDevices=yes\n", ""))
         slurm.scontrol("reconfigure")
-        assert "warning: nobody keeps a job to its own GPUs" in diagnosis(node)
+        assert "warning: nothing keeps a job to its own GPUs" in diagnosis(node)
     finally:
         conf.write_text(before)
         slurm.scontrol("reconfigure")

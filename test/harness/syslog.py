@@ -1,5 +1,6 @@
 """A stand-in for the system's log, at /dev/log."""
 
+import contextlib
 import os
 import re
 import socket
@@ -21,6 +22,21 @@ class Line(NamedTuple):
     text: str
 
 
+@contextlib.contextmanager
+def stalled_syslog():
+    """A log daemon whose queue is full, and that never reads."""
+    with (socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as daemon,
+          socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender):
+        daemon.bind(PATH)
+        with contextlib.suppress(BlockingIOError):
+            while True:
+                sender.sendto(b"filler", socket.MSG_DONTWAIT, PATH)
+        try:
+            yield
+        finally:
+            os.unlink(PATH)
+
+
 class Syslog:
     def __init__(self):
         self._received = []
@@ -28,7 +44,7 @@ class Syslog:
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, 1)
         self._socket.bind(PATH)
         os.chmod(PATH, 0o666)
-        # The kernel queues only a few lines, and then holds up their sender.
+        # The kernel queues only a few lines, and then refuses more.
         self._reader = threading.Thread(target=self._read)
         self._reader.start()
 

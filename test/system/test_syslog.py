@@ -6,7 +6,7 @@ import mmap
 from harness import boots, wait_until
 from harness.agent import Agent
 from harness.disks import full, move_to_small_volume
-from harness.syslog import DAEMON
+from harness.syslog import DAEMON, stalled_syslog
 
 pytestmark = boots("v2")
 
@@ -57,6 +57,14 @@ def test_a_deliverer_passes_on_what_its_failing_hook_says(node, syslog):
     wait_until(lambda: not node.leftovers(), "the deliverer's end")
     assert json.loads((node.scratch / "taken").read_text()) == report
     assert (line.ident, line.facility) == ("pinfold-tools", DAEMON)
+
+
+def test_a_log_daemon_that_takes_no_lines_holds_up_no_job(node):
+    volume = move_to_small_volume(node, "spool_dir")
+    with stalled_syslog(), full(volume) as cause:
+        assert cause in node.pinfold("run --job 1 --time 100ms -- sleep 999", status=124).err
+    wait_until(lambda: not node.leftovers(), "the monitor's Finish")
+    assert node.report()["exit"]["reason"] == "timeout"
 
 
 def test_the_agent_says_where_it_listens(node, syslog):

@@ -75,9 +75,9 @@ TEST(CpuList, IsReadAndWrittenAsTheKernelDoes) {
 
 TEST(CpuList, IsRefusedWithTheCause) {
   const std::pair<const char*, const char*> cases[] = {{"10-6", "backwards"},
-                                                       {"1--3", "no number"},
+                                                       {"1--3", "not a number"},
                                                        {"1-4294967294", "above"},
-                                                       {"1,,2", "no number"}};
+                                                       {"1,,2", "not a number"}};
   for (const auto& [text, cause] : cases)
     EXPECT_THAT(CpuSet::parse(text).error().cause, HasSubstr(cause));
 }

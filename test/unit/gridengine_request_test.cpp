@@ -73,7 +73,7 @@ TEST(GridEngineAmounts, LowerCaseIsDecimalAndBareIsBytes) {
   for (const auto& [text, amount] : amounts) EXPECT_EQ(*parse_amount(text), amount) << text;
   EXPECT_EQ(*parse_amount("INFINITY", 3), std::nullopt);
   for (const char* bad : {"", "G", "-1G", "1GB", "nan", "99999999T", "1e400"}) {
-    EXPECT_THAT(jobs_fault(parse_amount(bad)), HasSubstr("no amount")) << bad;
+    EXPECT_THAT(jobs_fault(parse_amount(bad)), HasSubstr("invalid or too large")) << bad;
   }
   EXPECT_FALSE(parse_amount("1T", UINT64_MAX));
 }
@@ -109,7 +109,7 @@ TEST(GridEngineLimits, ASitesComplexMustBeAConsumable) {
   EXPECT_EQ(request_of(kMasterConfig, {{"mem", {"JOB", "150M"}}}, site)->memory, mib(150));
   EXPECT_EQ(request_of(kMasterConfig, {{"mem", {"YES", ""}}}, site)->memory, std::nullopt);
   EXPECT_THAT(jobs_fault(request_of(kMasterConfig, {{"mem", {"NO", "1G"}}}, site)),
-              HasSubstr("no consumable"));
+              HasSubstr("not consumable"));
   EXPECT_EQ(jobs_fault(request_of(kMasterConfig, {}, site)), "the host's fault");
 }
 

@@ -81,7 +81,7 @@ TEST_F(LedgerTest, AJournalOfAnEndedRunCannotBeLockedAsTheNextRuns) {
   Journal first = book(record(1, {3}));
   EXPECT_TRUE(sound_ledger().release(first));
   book(record(1, {3}));
-  EXPECT_EQ(first.lock().error().code, ESRCH);
+  EXPECT_EQ(first.lock().error().kind, ErrorKind::gone);
 }
 
 TEST_F(LedgerTest, ATornSaveLosesOnlyItself) {

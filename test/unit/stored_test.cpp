@@ -5,6 +5,7 @@
 
 #include "base/fd.h"
 #include "base/json.h"
+#include "base/seal.h"
 #include "base/text.h"
 #include "execd_plugin/slurm/note.h"
 #include "ledger/ledger.h"
@@ -63,6 +64,18 @@ TEST_P(StoredTest, ASlurmJobsNoteLosesNothing) {
   const Directory rewritten = Directory::open(scratch.path()).take();
   ASSERT_TRUE(slurm::save_note(rewritten, 5, slurm::load_note(stored, 5).take()));
   expect_kept(stored.read("5").take(), rewritten.read("5").take());
+}
+
+// The members that have been added to version 1 since those samples.
+TEST(StoredMembers, AnOriginAndTheNamesOfTasksAreKept) {
+  const std::string record =
+      seal({"job", 1}, R"({"job":57,"task":1,"origin":{"scheduler":"slurm",)"
+                       R"("cluster":"c","id":"55_2","attempt":2,"host_count":3}})");
+  EXPECT_EQ(ledger::decode_record(record)->origin, (Origin{"slurm", "c", "55_2", 2, 3}));
+  expect_kept(record, ledger::encode(*ledger::decode_record(record)));
+  const std::string progress =
+      seal({"progress", 1}, R"({"stage":"running","tasks":2,"task_names":["10"]})");
+  expect_kept(progress, ledger::encode(*ledger::decode_progress(progress)));
 }
 
 INSTANTIATE_TEST_SUITE_P(Releases, StoredTest,

@@ -32,7 +32,7 @@ Status check_usable(const job::Host& host, const CpuSet& cpus, const topology::T
 void end_earlier_run(const job::Host& host, const TaskName& name) {
   auto earlier = job::Run::open_own(host, {name.id, kScheduler, name.job_directory});
   if (!earlier || earlier->owner().path != name.job_directory) return;
-  earlier->finish(earlier->owner().process ? job::Cause::lost : job::Cause::given_up);
+  earlier->finish(job::cause_of_orphan(earlier->owner()));
 }
 
 // Slots can outnumber the free cores, as when jobs are suspended. The job then shares the pool.
@@ -70,7 +70,9 @@ Result<job::Run> start_job(const job::Host& host, TaskSpec spec, const proc::Acc
 
   end_earlier_run(host, spec.name);
   auto run = start_or_share(host, launch);
-  if (launch.request.devices.empty() || !does_not_fit(run)) return run;
+  if (!does_not_fit(run)) return run;
+  // Such a job shares its CPUs or was assigned them, so the jobs of other queues would fail too.
+  if (launch.request.devices.empty()) return run.error().with_kind(ErrorKind::host_fault);
   return run.error().with_remedy(
       concat("the qmaster counts on more GPUs than are free here, so check ", settings.gpu_complex,
              " against 'pinfold zones'"));

@@ -25,7 +25,7 @@ Duration seconds_in(const JobConfig& config, std::string_view key) {
   return std::chrono::seconds(parse_integer<uint32_t>(config[key]).value_or(0));
 }
 
-// How long a sound sge_shepherd can take from a kill to its own end.
+// How long a working sge_shepherd can take from a kill to its own end.
 Duration time_to_kill(const JobConfig& config) {
   Duration time = kLongestKill + seconds_in(config, "notify");
   for (const char* procedure : {"prolog", "pe_start", "pe_stop", "epilog"}) {
@@ -61,7 +61,10 @@ Status Hooks::prepare(const std::optional<CpuSet>& cpus) {
 }
 
 void Hooks::restore_config() {
-  if (binding_hidden_ && spool_.write("config", spec_.config.text())) binding_hidden_ = false;
+  if (!binding_hidden_) return;
+  const Status restored = spool_.write("config", spec_.config.text());
+  log_failure(restored, "cannot give execd its binding back");
+  binding_hidden_ = !restored;
 }
 
 Duration Hooks::poll(pid_t task) {
@@ -74,7 +77,9 @@ Duration Hooks::take_over_pid_file() {
   if (has_pid_file_) return Duration::max();
   if (spool_.has("pid")) {
     restore_config();
-    has_pid_file_ = static_cast<bool>(spool_.write("pid", concat(getpid(), '\n')));
+    const Status written = spool_.write("pid", concat(getpid(), '\n'));
+    log_failure(written, "a restarted execd would lose it");
+    has_pid_file_ = static_cast<bool>(written);
   }
   pause_ = std::min(pause_ * 2, kLongestPause);
   return uptime() + pause_;

@@ -9,6 +9,7 @@
 #include <csignal>
 
 #include "base/fd.h"
+#include "base/log.h"
 #include "base/text.h"
 #include "shepherd/spawn.h"
 
@@ -42,7 +43,7 @@ void append(const std::string& path, const std::string& text) {
 void tell_user(const JobConfig& config, const proc::Account& user, const std::string& line) {
   auto alive = make_pipe();
   const pid_t child = alive ? fork() : -1;
-  if (child < 0) return;
+  if (child < 0) return log::warning("cannot tell the job's user: " + line);
   if (child == 0) {
     dup2(alive->writer.get(), STDOUT_FILENO);
     closefrom(STDERR_FILENO + 1);

@@ -33,7 +33,9 @@ std::string name_in_cluster() {
     name = trim(hook::output_of(call).value_or(""));
   }
   globfree(&found);
-  return name.empty() ? proc::host_name() : name;
+  if (!name.empty()) return name;
+  log::warning("Grid Engine's gethostname gave no name, so the sensor uses the kernel's");
+  return proc::host_name();
 }
 
 Result<Variables> measure() {

@@ -12,6 +12,7 @@
 #include "execd_plugin/slurm/helper/master.h"
 #include "execd_plugin/slurm/note.h"
 #include "hook/hook.h"
+#include "topology/host.h"
 
 namespace pinfold::slurm {
 namespace {
@@ -131,6 +132,8 @@ Result<Reply> end_and_tell(const job::Host& host, const Event& event, const Dire
 
 Result<Reply> prolog(const job::Host& host, const Event& event) {
   TRY(leave_job_cgroups(host));
+  // Every step needs it, and only here does a failure drain the node and requeue the job.
+  TRY(topology::of_host(host.config().state_dir));
   const Directory notes = TRY(notes_of(host));
   if (auto earlier = TRY(find_job(host, notes, event.job))) {
     const job::Ending ending = TRY(end_run(*earlier, job::Cause::lost));

@@ -1,4 +1,4 @@
-// pinfold-slurm: the plugin runs it once for each event, and reads the reply from its output. So a
+// pinfold-slurm: the plugin runs it once for each event, and reads its reply. So a
 // crash, a library or a wait of ours stays out of slurmstepd.
 #include <grp.h>
 #include <sys/stat.h>

@@ -48,7 +48,11 @@ bool is_local(const Report& report) {
 bool are_different_jobs(const Report& one, const Report& other) {
   if (one.id != other.id || one.user != other.user || is_local(one) || is_local(other)) return true;
   if (!one.origin || !other.origin) return false;
-  return one.origin->scheduler != other.origin->scheduler || one.origin->id != other.origin->id ||
+  // A Slurm node that could not ask its master knows no attempt, and has the job's number for an
+  // id.
+  const bool ids_are_known = one.origin->attempt && other.origin->attempt;
+  return one.origin->scheduler != other.origin->scheduler ||
+         (ids_are_known && one.origin->id != other.origin->id) ||
          known_to_differ(one.origin->cluster, other.origin->cluster);
 }
 
