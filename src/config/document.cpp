@@ -78,6 +78,7 @@ Status read_table(const Value& table, const std::vector<Key>& keys) {
     const auto key = std::ranges::find(keys, member.key, &Key::name);
     if (key != keys.end()) return key->read(member);
     std::vector<std::string_view> names;
+    names.reserve(keys.size());
     for (const Key& known : keys) names.push_back(known.name);
     return at(member, {"unknown key", "choose from " + join(names, ", "), EINVAL});
   });

@@ -24,8 +24,10 @@ status::JobView job_with_all_figures() {
         value = std::chrono::seconds(++next);
       } else if constexpr (std::is_same_v<Value, BytesByNode>) {
         value = BytesByNode{{0, Bytes{++next}}};
+      } else if constexpr (std::is_same_v<Value, Bytes>) {
+        value = Bytes{++next};
       } else {
-        value = static_cast<Value>(Bytes{++next}.count);
+        value = static_cast<Value>(++next);
       }
     };
     if constexpr (IsSaved<Row>) set(row.saved(job.usage));

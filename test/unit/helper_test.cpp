@@ -40,7 +40,7 @@ std::string moved(const std::string& prefix, std::string_view directory) {
 
 TEST(HelperPrograms, AreFoundFromEachPartOfAMovedInstallation) {
   const ScratchDirectory scratch;
-  const std::string prefix = scratch.path();
+  const std::string& prefix = scratch.path();
   // The Slurm plugin's directory has the name of a program.
   const std::string plugin_dir = moved(prefix, kLibDir) + "/pinfold";
   std::filesystem::create_directories(plugin_dir);
