@@ -22,23 +22,71 @@ AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if !defined __GNUC__ || defined __clang__
   #error not GCC
   #endif]])], [AC_SUBST([FASTER_GCC], [--param=ggc-min-heapsize=786432])])
 
-dnl PINFOLD_NEED(VARIABLE, PKG-CONFIG MODULE, DEBIAN PACKAGE)
-AC_DEFUN([PINFOLD_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
-  [AC_MSG_ERROR([$2 is missing: install $3, or run scripts/install-packages])])])
-PKG_PROG_PKG_CONFIG
-PINFOLD_NEED([HWLOC], [hwloc >= 2.4], [libhwloc-dev])
-PINFOLD_NEED([JSON], [nlohmann_json >= 3.11], [nlohmann-json3-dev])
-PINFOLD_NEED([SIMDJSON], [simdjson], [libsimdjson-dev])
-PINFOLD_NEED([SPDLOG], [spdlog], [libspdlog-dev])
-PINFOLD_NEED([SYSTEMD], [libsystemd], [libsystemd-dev])
-PINFOLD_NEED([TOML], [tomlplusplus >= 3.3], [libtomlplusplus-dev])
-PINFOLD_NEED([ZLIB], [zlib], [zlib1g-dev])
+dnl PINFOLD_NEED(WHAT, HEADER, CONDITION, REMEDY). All that is missing is named at once.
+missing=
+AC_DEFUN([PINFOLD_NEED], [AC_MSG_CHECKING([for $1])
+  AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <$2>
+    #if !($3)
+    #error too old
+    #endif]])], [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); missing="$missing
+  $1: $4"])])
 
-dnl Boost ships no pkg-config file. Boost.Process has a library to link from 1.86 on.
-AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <boost/process/v2/pid.hpp>]])], [],
-  [AC_MSG_ERROR([Boost 1.81 is missing: install libboost-filesystem1.81-dev])])
-AC_SUBST([BOOST_LIBS], [-lboost_filesystem])
-AC_CHECK_LIB([boost_process], [main], [BOOST_LIBS="-lboost_process $BOOST_LIBS"])
+dnl PINFOLD_NEED_LIBRARY(WHAT, MODULE, HEADER, CONDITION, DEBIAN PACKAGE, RPM PACKAGE). pkg-config
+dnl says where a library is, but many builds have no file for it, so the header decides. Its other
+dnl flags are left out, since spdlog and toml++ are compiled in.
+AC_DEFUN([PINFOLD_NEED_LIBRARY], [
+  for flag in $($PKG_CONFIG --cflags $2 2>/dev/null); do
+    AS_CASE([$flag], [-I*], [CPPFLAGS="$CPPFLAGS -isystem ${flag#-I}"],
+      [-DSPDLOG_FMT_EXTERNAL], [CPPFLAGS="$CPPFLAGS $flag"])
+  done
+  PINFOLD_NEED([$1], [$3], [$4], [install $5 (Debian, Ubuntu) or $6 (RHEL)])])
+
+dnl PINFOLD_LINK(VARIABLE, MODULE, LIBRARY)
+AC_DEFUN([PINFOLD_LINK], [AC_SUBST([$1], ["$($PKG_CONFIG --libs-only-L $2 2>/dev/null) -l$3"])])
+
+PKG_PROG_PKG_CONFIG
+plain_CPPFLAGS=$CPPFLAGS
+CPPFLAGS="-std=gnu++2a $CPPFLAGS"
+PINFOLD_NEED([a C++20 compiler with the library of GCC 11 or later], [version],
+  [__cplusplus >= 202002L && __cpp_lib_to_chars],
+  [install g++-12 (Debian, Ubuntu) or gcc-toolset-12 (RHEL), and name it in CXX])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([Pinfold needs:$missing])])
+PINFOLD_NEED([glibc 2.28 or later], [features.h], [__GLIBC__ * 100 + __GLIBC_MINOR__ >= 228],
+  [this system is too old; Pinfold runs on RHEL 8, Debian 11, Ubuntu 20.04 and later ones])
+PINFOLD_NEED([the headers of Linux 4.18 or later], [linux/version.h],
+  [LINUX_VERSION_CODE >= KERNEL_VERSION(4, 18, 0)],
+  [install linux-libc-dev (Debian, Ubuntu) or kernel-headers (RHEL)])
+PINFOLD_NEED_LIBRARY([Boost 1.74 or later], [boost], [boost/version.hpp], [BOOST_VERSION >= 107400],
+  [libboost-dev], [boost-devel])
+PINFOLD_NEED_LIBRARY([hwloc 2.1 or later], [hwloc], [hwloc.h], [HWLOC_API_VERSION >= 0x20100],
+  [libhwloc-dev], [hwloc-devel])
+PINFOLD_NEED_LIBRARY([nlohmann-json 3.9 or later], [nlohmann_json], [nlohmann/json.hpp],
+  [NLOHMANN_JSON_VERSION_MAJOR * 100 + NLOHMANN_JSON_VERSION_MINOR >= 309],
+  [nlohmann-json3-dev], [json-devel])
+PINFOLD_NEED_LIBRARY([simdjson], [simdjson], [simdjson.h], [1], [libsimdjson-dev], [simdjson-devel])
+PINFOLD_NEED_LIBRARY([spdlog 1.8 or later], [spdlog], [spdlog/version.h], [SPDLOG_VERSION >= 10800],
+  [libspdlog-dev], [spdlog-devel])
+PINFOLD_NEED_LIBRARY([libsystemd], [libsystemd], [systemd/sd-bus.h], [1],
+  [libsystemd-dev], [systemd-devel])
+PINFOLD_NEED_LIBRARY([toml++ 3.3 or later], [tomlplusplus], [toml++/toml.h],
+  [TOML_LIB_MAJOR * 100 + TOML_LIB_MINOR >= 303], [libtomlplusplus-dev], [tomlplusplus-devel])
+PINFOLD_NEED_LIBRARY([zlib], [zlib], [zlib.h], [1], [zlib1g-dev], [zlib-devel])
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([Pinfold needs what is missing or too old here:$missing
+On Debian, "scripts/install-packages build" installs them. For a library in another prefix, set
+CPPFLAGS and LDFLAGS. The portable tarball and the RPM need none of them (docs/installing.md).])])
+AC_SUBST([LIBRARY_CPPFLAGS], ["${CPPFLAGS#"-std=gnu++2a $plain_CPPFLAGS"}"])
+CPPFLAGS=$plain_CPPFLAGS
+
+PINFOLD_LINK([HWLOC_LIBS], [hwloc], [hwloc])
+PINFOLD_LINK([SIMDJSON_LIBS], [simdjson], [simdjson])
+PINFOLD_LINK([SYSTEMD_LIBS], [libsystemd], [systemd])
+PINFOLD_LINK([ZLIB_LIBS], [zlib], [z])
+dnl These are part of libc itself from glibc 2.34 on.
+AC_SEARCH_LIBS([pthread_create], [pthread])
+AC_SEARCH_LIBS([dlopen], [dl])
+
+dnl Man pages are made from each program's --help.
+AM_CONDITIONAL([CAN_RUN_PROGRAMS], [test "x$cross_compiling" != xyes])
 
 AC_ARG_WITH([slurm], [AS_HELP_STRING([--with-slurm@<:@=PREFIX@:>@],
   [build spank_pinfold.so (default: if Slurm's headers are found)])], [], [with_slurm=check])

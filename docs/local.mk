@@ -6,9 +6,11 @@ nobase_doc_DATA = README.md conf/pinfold.toml conf/report.schema.json docs/examp
   include/pinfold/pinfold.h
 
 # Every program in bindir gets a man page, which is a template filled in from its --help.
+if CAN_RUN_PROGRAMS
 nodist_man1_MANS = pinfold.1
 nodist_man5_MANS = pinfold.toml.5
 nodist_man8_MANS = $(addsuffix .8,$(filter pinfold-%,$(bin_PROGRAMS) $(bin_SCRIPTS)))
+endif
 CLEANFILES += $(nodist_man1_MANS) $(nodist_man5_MANS) $(nodist_man8_MANS)
 
 FILL_IN_MAN = $(AM_V_GEN)sed -e 's|@''sysconfdir@|$(sysconfdir)|' -e 's|@''docdir@|$(docdir)|' \

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/system_calls.h"
 #include "base/text.h"
 
 namespace pinfold {
@@ -125,7 +126,7 @@ Status Directory::set(const std::string& name, std::string_view value) const {
 }
 
 Status Directory::replace(const std::string& name, std::string_view content, mode_t mode) const {
-  const std::string draft = concat('.', name, '.', gettid());
+  const std::string draft = concat('.', name, '.', thread_id());
   const Status replaced = [&]() -> Status {
     const Fd file = TRY(open_file(draft, O_WRONLY | O_CREAT | O_TRUNC, mode));
     fchmod(file.get(), mode);
@@ -151,7 +152,7 @@ Result<std::vector<std::string>> Directory::entries(bool directories_only) const
   alignas(dirent64) char buffer[8192];
   if (lseek(fd(), 0, SEEK_SET) != 0) return os_error("list", path_);
   while (true) {
-    const ssize_t size = getdents64(fd(), buffer, sizeof buffer);
+    const ssize_t size = read_entries(fd(), buffer, sizeof buffer);
     if (size < 0) return os_error("list", path_);
     if (size == 0) return names;
     for (ssize_t at = 0; at < size;) {

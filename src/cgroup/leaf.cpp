@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <linux/mempolicy.h>
-#include <linux/sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <csignal>
 
 #include "base/deferred_signals.h"
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/freezer.h"
@@ -99,10 +99,8 @@ Result<Entrance> Entrance::open(const Tree& job, const Tree& leaf) {
 
 pid_t Entrance::fork_inside() {
   if (unified_ >= 0 && !must_move_) {
-    clone_args arguments{.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD};
-    arguments.cgroup = unified_;
     born_inside_ = true;
-    const auto pid = static_cast<pid_t>(syscall(SYS_clone3, &arguments, sizeof arguments));
+    const pid_t pid = fork_into_cgroup(unified_);
     // Older kernels lack the call or the flag, and seccomp filters often answer EPERM.
     const bool unavailable = errno == ENOSYS || errno == E2BIG || errno == EINVAL || errno == EPERM;
     if (pid >= 0 || !unavailable) return pid;

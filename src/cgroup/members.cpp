@@ -8,6 +8,7 @@
 #include <csignal>
 #include <set>
 
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "cgroup/walk.h"
 #include "proc/process.h"
@@ -52,8 +53,7 @@ Status signal_still_listed(const Group& group, std::vector<Target> targets, int 
   for (const auto& [thread, process, pidfd] : targets) {
     if (!std::ranges::binary_search(listed, thread)) continue;
     if (thread != process && syscall(SYS_tgkill, process, thread, 0) != 0) continue;
-    if (pidfd &&
-        (syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0) == 0 || errno == ESRCH)) {
+    if (pidfd && (signal_pidfd(pidfd, signal) || errno == ESRCH)) {
       continue;
     }
     kill(process, signal);
@@ -90,7 +90,7 @@ Status signal_members(const Group& group, int signal, const std::vector<pid_t>& 
       process = status->process;
     }
     if (!seen.insert(process).second) continue;
-    Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+    Fd pidfd = open_pidfd(process);
     if (!pidfd && errno == ESRCH) continue;
     targets.push_back({thread, process, std::move(pidfd)});
     if (targets.size() == kPidfdsAtOnce) {

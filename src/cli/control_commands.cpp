@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/signal_names.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/job_options.h"
@@ -15,7 +16,7 @@ namespace {
 Result<int> parse_signal(const std::string& text) {
   const char* name = text.c_str() + (strncasecmp(text.c_str(), "SIG", 3) == 0 ? 3 : 0);
   for (int signal = 1; signal < NSIG; ++signal) {
-    const char* known = sigabbrev_np(signal);
+    const char* known = signal_name(signal);
     if (parse_integer<int>(text) == signal || (known != nullptr && strcasecmp(name, known) == 0))
       return signal;
   }

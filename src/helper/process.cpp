@@ -3,16 +3,19 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 #include <mutex>
+#include <tuple>
 
+#include "base/deferred_signals.h"
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "helper/programs.h"
 
@@ -20,6 +23,8 @@ namespace pinfold::helper {
 namespace {
 
 using namespace std::chrono_literals;
+
+using Streams = std::array<Fd, kSocketFd + 1>;
 
 // While the result lives, fork() in other threads waits. A daemon's child that does not exec would
 // keep the helper's end of the socket open, and we would not see the helper die.
@@ -30,43 +35,57 @@ std::unique_lock<std::mutex> hold_back_forks() {
   return std::unique_lock(gate);
 }
 
+// What the child does between vfork and exec. It returns only on failure, with errno set.
+void become_helper(const char* program, char* const* arguments, const Streams& streams) {
+  // Signals are blocked, so none of the caller's handlers can run in its memory meanwhile.
+  for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
+  for (int target = 0; target <= kSocketFd; ++target) {
+    if (dup2(streams[target].get(), target) < 0) return;
+  }
+  close_from(kSocketFd + 1, Closing::now);
+  if (setsid() < 0 || chdir("/") != 0) return;
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  const char* const environment[] = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", nullptr};
+  execve(program, arguments, const_cast<char* const*>(environment));
+}
+
+// posix_spawn could neither close descriptors nor change directory before glibc 2.34, and fork
+// would copy the page tables of a daemon that has loaded libpinfold.so. Gives 0 or an errno.
+[[gnu::noinline]] int run_program(pid_t& pid, const char* program, char* const* arguments,
+                                  const Streams& streams) {
+  const DeferredSignals deferred;
+  volatile int failure = 0;
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const pid_t child = vfork();
+  if (child == 0) {
+    become_helper(program, arguments, streams);
+    failure = errno;
+    _exit(127);
+  }
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  if (child < 0) return errno;
+  if (failure != 0) waitpid(child, nullptr, 0);
+  pid = child;
+  return failure;
+}
+
 // /dev/null stands in for a descriptor that is not given.
 Result<pid_t> spawn(const Command& command, const Fd& errors, const Fd& socket) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  // They are copied first, since a caller with closed standard streams may have them at 0, 1 or 2.
-  Fd copies[kSocketFd + 1];
-  const int sources[kSocketFd + 1] = {-1, -1, errors.get(), socket.get()};
-  for (int target = 0; target <= kSocketFd; ++target) {
-    if (sources[target] < 0) {
-      posix_spawn_file_actions_addopen(&actions, target, "/dev/null", O_RDWR, 0);
-    } else {
-      copies[target] = Fd(fcntl(sources[target], F_DUPFD_CLOEXEC, kSocketFd + 1));
-      posix_spawn_file_actions_adddup2(&actions, copies[target].get(), target);
-    }
-  }
-  const bool copied = (!errors || copies[STDERR_FILENO]) && (!socket || copies[kSocketFd]);
-  posix_spawn_file_actions_addclosefrom_np(&actions, kSocketFd + 1);
-  posix_spawn_file_actions_addchdir_np(&actions, "/");
-
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t signals;
-  sigemptyset(&signals);
-  posix_spawnattr_setsigmask(&attributes, &signals);
-  sigfillset(&signals);
-  posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes,
-                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
   const std::string program = program_path(command.front());
-  const std::vector<std::string> environment{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
+  const Fd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  if (!nothing) return os_error("run", program);
+  // They are copied first, since a caller with closed standard streams may have them at 0, 1 or 2.
+  const Fd* const sources[] = {&nothing, &nothing, errors ? &errors : &nothing,
+                               socket ? &socket : &nothing};
+  Streams streams;
+  for (int target = 0; target <= kSocketFd; ++target) {
+    streams[target] = Fd(fcntl(sources[target]->get(), F_DUPFD_CLOEXEC, kSocketFd + 1));
+    if (!streams[target]) return os_error("run", program);
+  }
   pid_t pid = 0;
-  const int code = copied ? posix_spawn(&pid, program.c_str(), &actions, &attributes,
-                                        c_strings(command).data(), c_strings(environment).data())
-                          : EMFILE;
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&actions);
+  const int code = run_program(pid, program.c_str(), c_strings(command).data(), streams);
   if (code == 0) return pid;
   return os_error(code, "run", program).with_remedy(code == ENOENT ? "install Pinfold again" : "");
 }

@@ -5,23 +5,35 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/process/v2.hpp>
+#include <boost/version.hpp>
 #include <csignal>
+#include <utility>
 
 #include "base/fd.h"
+#include "base/system_calls.h"
 #include "base/text.h"
+
+// Its first interface is the one that every release from 1.74 has. It has moved in 1.86.
+#if BOOST_VERSION < 108600
+#include <boost/process/child.hpp>
+#include <boost/process/error.hpp>
+#include <boost/process/extend.hpp>
+namespace boost_process = boost::process;
+#else
+#include <boost/process/v1/child.hpp>
+#include <boost/process/v1/error.hpp>
+#include <boost/process/v1/extend.hpp>
+namespace boost_process = boost::process::v1;
+#endif
 
 namespace pinfold::hook {
 namespace {
 
-namespace process = boost::process::v2;
 using namespace std::chrono_literals;
 
 constexpr std::string_view kSystemPath = "PATH=/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -58,57 +70,62 @@ Result<Fd> input_file(std::string_view input) {
   return file;
 }
 
-// What Boost.Process calls between fork and exec.
-struct Isolation {
+// What Boost.Process calls around its fork and exec.
+struct Isolation : boost_process::extend::handler {
   std::array<Fd, 3> streams;
-  int descriptor_limit = static_cast<int>(std::min(sysconf(_SC_OPEN_MAX), 1L << 20));
+  std::vector<char*> arguments;
+  std::vector<char*> variables;
 
-  template <typename... Ignored>
-  process::error_code on_exec_setup(Ignored&&... /*launch*/) const {
+  // Given to the library as text, an argument in quotes would lose them.
+  template <typename Executor>
+  void on_setup(Executor& executor) {
+    executor.exe = arguments.front();
+    executor.cmd_line = arguments.data();
+    executor.env = variables.data();
+  }
+
+  template <typename Executor>
+  void on_exec_setup(Executor& executor) const {
+    if (isolate()) return;
+    executor.set_error(std::error_code(errno, std::system_category()), "setup failed");
+    _exit(127);
+  }
+
+  // The library does not wait for a child whose exec has failed.
+  template <typename Executor>
+  void on_error(Executor& executor, const std::error_code& /*error*/) const {
+    if (executor.pid > 0) TEMP_FAILURE_RETRY(waitpid(executor.pid, nullptr, 0));
+  }
+
+  [[nodiscard]] bool isolate() const {
     for (int target = 0; target < 3; ++target) {
-      if (dup2(streams[target].get(), target) < 0) return {errno, process::system_category()};
+      if (dup2(streams[target].get(), target) < 0) return false;
     }
-    if (setsid() < 0 || chdir("/") != 0) return {errno, process::system_category()};
+    if (setsid() < 0 || chdir("/") != 0) return false;
     // Nobody else would hold it to its timeout.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);
     sigset_t none;
     sigemptyset(&none);
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
-    // Marked and not closed, since one of them brings back exec's errno. Needs Linux 5.11.
-    if (close_range(3, ~0U, CLOSE_RANGE_CLOEXEC) != 0) {
-      for (int fd = 3; fd < descriptor_limit; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
-    }
-    return {};
-  }
-
-  // The library would call exit, and so run our exit handlers a second time.
-  template <typename... Ignored>
-  void on_exec_error(Ignored&&... /*launch*/) const {
-    _exit(127);
+    // Not closed at once, since one of them brings back exec's errno.
+    close_from(3, Closing::at_exec);
+    return true;
   }
 };
 
-Result<pid_t> launch(const Call& call, const Isolation& isolation) {
+Result<pid_t> launch(const Call& call, std::array<Fd, 3> streams) {
   const std::vector<std::string> environment = with_path(call.environment);
-  const std::string program = TRY(locate(call.command.front(), environment.front().substr(5)));
-  const std::vector<std::string> arguments(call.command.begin() + 1, call.command.end());
-  const std::vector<char*> variables = c_strings(environment);
+  std::vector<std::string> command = call.command;
+  command.front() = TRY(locate(command.front(), environment.front().substr(5)));
+  Isolation isolation{{}, std::move(streams), c_strings(command), c_strings(environment)};
 
-  process::posix::default_launcher launcher;
-  launcher.env = variables.data();
-  process::error_code error;
-  try {
-    boost::asio::io_context context;
-    // Detached, or its destructor would wait without bound for a program that hangs in the kernel.
-    launcher(context.get_executor(), error, program, arguments, isolation).detach();
-  } catch (const std::exception& thrown) {
-    // Without pidfds (before Linux 5.3) it throws although the program runs.
-    if (launcher.pid <= 0) return Error{concat("cannot run ", program, ": ", thrown.what())};
-  }
-  if (!error) return launcher.pid;
-  if (launcher.pid > 0) TEMP_FAILURE_RETRY(waitpid(launcher.pid, nullptr, 0));
-  return os_error(error.value(), "run", program);
+  std::error_code error;
+  boost_process::child child(isolation, error);
+  if (error) return os_error(error.value(), "run", command.front());
+  // Or its destructor would wait without bound for a program that hangs in the kernel.
+  child.detach();
+  return child.id();
 }
 
 // One of the program's output streams. It is read past the limit, so that the program never blocks.
@@ -132,7 +149,7 @@ struct Capture {
 
 // False if the program still runs at `deadline`.
 bool collect(pid_t pid, Duration deadline, Capture& output, Capture& errors, Outcome& outcome) {
-  const Fd ending(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  const Fd ending = open_pidfd(pid);
   while (true) {
     int status = 0;
     const pid_t ended = waitpid(pid, &status, WNOHANG);
@@ -160,8 +177,8 @@ Result<Outcome> run(const Call& call) {
   Pipe errors_pipe = TRY(make_pipe());
   const Fd input = TRY(input_file(call.input));
   const pid_t pid =
-      TRY(launch(call, {{above_standard_streams(input), above_standard_streams(output_pipe.writer),
-                         above_standard_streams(errors_pipe.writer)}}));
+      TRY(launch(call, {above_standard_streams(input), above_standard_streams(output_pipe.writer),
+                        above_standard_streams(errors_pipe.writer)}));
   output_pipe.writer.close();
   errors_pipe.writer.close();
 

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <set>
 
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/kill.h"
@@ -70,7 +71,7 @@ Status repair_job(const Store& store, const JobId& id, const std::optional<cgrou
 std::string new_run_id() {
   uint64_t bits = 0;
   if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) {
-    bits = (std::chrono::system_clock::now().time_since_epoch().count() + gettid()) *
+    bits = (std::chrono::system_clock::now().time_since_epoch().count() + thread_id()) *
            0x9e3779b97f4a7c15;
   }
   char digits[13];

@@ -1,7 +1,6 @@
 #include "proc/timed_read.h"
 
 #include <pthread.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -9,9 +8,11 @@
 #include <csignal>
 #include <ctime>
 #include <memory>
+#include <mutex>
 
 #include "base/deferred_signals.h"
 #include "base/fd.h"
+#include "base/system_calls.h"
 #include "base/text.h"
 
 namespace pinfold::proc {
@@ -21,9 +22,37 @@ using Work = std::function<void()>;
 
 constexpr std::chrono::seconds kTimeout{5};
 
-void* do_and_delete(void* work) {
-  const std::unique_ptr<Work> owned(static_cast<Work*>(work));
-  (*owned)();
+// Shared by the thread and its caller, either of which may go first. It uses pthreads' own types,
+// since glibc 2.28 can wait by the monotonic clock in no other way.
+struct Attempt {
+  explicit Attempt(Work given) : work(std::move(given)) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&ending, &attributes);
+  }
+
+  bool ends_by(const timespec& deadline) {
+    std::unique_lock lock(mutex);
+    while (!ended && pthread_cond_timedwait(&ending, mutex.native_handle(), &deadline) == 0) {
+    }
+    return ended;
+  }
+
+  Work work;
+  std::mutex mutex;
+  pthread_cond_t ending{};
+  bool ended = false;
+};
+
+void* run_attempt(void* handed) {
+  const std::unique_ptr<std::shared_ptr<Attempt>> owned(
+      static_cast<std::shared_ptr<Attempt>*>(handed));
+  Attempt& attempt = **owned;
+  attempt.work();
+  const std::lock_guard lock(attempt.mutex);
+  attempt.ended = true;
+  pthread_cond_signal(&attempt.ending);
   return nullptr;
 }
 
@@ -37,12 +66,13 @@ std::optional<Process> by_name(pid_t pid) {
 }  // namespace
 
 void try_for(std::chrono::seconds timeout, Work work) {
-  auto* handed = new Work(std::move(work));
+  const auto attempt = std::make_shared<Attempt>(std::move(work));
+  auto* handed = new std::shared_ptr(attempt);
   pthread_t thread{};
   const int failure = [&] {
     // The thread keeps this mask. The caller may be a daemon, whose signals are not ours to take.
     const DeferredSignals deferred;
-    return pthread_create(&thread, nullptr, do_and_delete, handed);
+    return pthread_create(&thread, nullptr, run_attempt, handed);
   }();
   if (failure != 0) {
     delete handed;
@@ -51,7 +81,7 @@ void try_for(std::chrono::seconds timeout, Work work) {
   timespec end{};
   clock_gettime(CLOCK_MONOTONIC, &end);
   end.tv_sec += timeout.count();
-  if (pthread_clockjoin_np(thread, nullptr, CLOCK_MONOTONIC, &end) != 0) pthread_detach(thread);
+  attempt->ends_by(end) ? pthread_join(thread, nullptr) : pthread_detach(thread);
 }
 
 std::vector<Process> describe_all(const std::vector<pid_t>& pids, bool frozen) {
@@ -100,10 +130,10 @@ bool may_be_alive(const Identity& process) {
 }
 
 void signal_process(const Identity& process, int signal) {
-  const Fd pidfd(static_cast<int>(syscall(SYS_pidfd_open, process.pid, 0)));
+  const Fd pidfd = open_pidfd(process.pid);
   if (identify_holder(process.pid).or_unknown() != process) return;
   if (pidfd) {
-    syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
+    signal_pidfd(pidfd, signal);
   } else {
     kill(process.pid, signal);
   }

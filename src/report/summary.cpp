@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "base/signal_names.h"
 #include "base/text.h"
 
 namespace pinfold::report {
@@ -62,7 +63,7 @@ std::string ending(const Report& report) {
     case Reason::lost:
       return "lost its owner";
     case Reason::signaled: {
-      const char* name = sigabbrev_np(report.exit.signal.value_or(0));
+      const char* name = signal_name(report.exit.signal.value_or(0));
       return name == nullptr ? concat("died of signal ", report.exit.signal.value_or(0))
                              : concat("died of SIG", name);
     }

@@ -10,6 +10,7 @@
 
 #include "base/fd.h"
 #include "base/log.h"
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "shepherd/spawn.h"
 
@@ -46,7 +47,7 @@ void tell_user(const JobConfig& config, const proc::Account& user, const std::st
   if (child < 0) return log::warning("cannot tell the job's user: " + line);
   if (child == 0) {
     dup2(alive->writer.get(), STDOUT_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    close_from(STDERR_FILENO + 1, Closing::now);
     if (shepherd::become(user)) append(error_file(config), concat("pinfold: ", line, '\n'));
     _exit(0);
   }

@@ -74,7 +74,7 @@ Status Reader::read_tree(const Result<Directory>& directory) {
 // Rotation can move a file to a name that has been read already. So a directory that has changed
 // is listed again, for the files that were missed.
 Status Reader::read_files(const Directory& directory, List list) {
-  decltype(seen_) done;
+  Fingerprints done;
   for (int listing = 0; listing < kMostListings; ++listing) {
     const auto before = last_change(directory);
     const auto names = list(directory);
@@ -88,7 +88,7 @@ Status Reader::read_files(const Directory& directory, List list) {
         const int code = errno;
         if (code != ENOENT && listing == 0)
           TRY(give_up(os_error(code, "read", printable(directory.path_of(name), 4096))));
-      } else if (S_ISREG(status.st_mode) && done.emplace(status.st_ino, status.st_size).second) {
+      } else if (S_ISREG(status.st_mode) && done.insert({status.st_ino, status.st_size})) {
         TRY(read_lines(Lines::open(file, directory.path_of(name))));
       }
     }
@@ -137,7 +137,7 @@ Status Reader::read_line(const Line& line, const std::string& name) {
   const std::hash<std::string_view> hash;
   constexpr size_t kOdd = 0x9e3779b97f4a7c15;
   const size_t place = (hash(entry->host) * kOdd + entry->id.job) * kOdd + entry->id.task;
-  if (!seen_.emplace(hash(entry->run_id), place).second) return {};
+  if (!seen_.insert({hash(entry->run_id), place})) return {};
   ++counts_.wanted;
   return listener_.take(*entry);
 }

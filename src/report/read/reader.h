@@ -2,7 +2,6 @@
 // of each, to know it again, and nothing else.
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
 #include <functional>
 #include <string>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "base/directory.h"
 #include "report/read/entry.h"
 #include "report/read/filter.h"
+#include "report/read/fingerprints.h"
 #include "report/read/lines.h"
 
 namespace pinfold::accounting {
@@ -51,12 +51,6 @@ class Reader {
   [[nodiscard]] const ReadCounts& counts() const { return counts_; }
 
  private:
-  using Fingerprint = std::pair<size_t, size_t>;
-  struct Hash {
-    size_t operator()(const Fingerprint& print) const noexcept {
-      return print.first ^ print.second;
-    }
-  };
   // Of the current file.
   struct SkippedLines {
     uint64_t count = 0;
@@ -74,8 +68,7 @@ class Reader {
   Filter filter_;
   Listener listener_;
   EntryParser parser_;
-  // A set of nodes would miss the cache several times for each report, and ever more as it grew.
-  boost::unordered_flat_set<Fingerprint, Hash> seen_;
+  Fingerprints seen_;
   ReadCounts counts_;
   SkippedLines skipped_;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/json.h"
+#include "base/signal_names.h"
 #include "terminal/figures.h"
 
 namespace pinfold::render {
@@ -121,7 +122,7 @@ std::string csv_line(const Record& record, Part part = Part::cells) {
 std::string outcome(const Entry& entry) {
   if (entry.succeeded()) return "ok";
   if (entry.reason == "exited" && entry.code) return concat("exit ", *entry.code);
-  const char* name = entry.signal < 128U ? sigabbrev_np(entry.signal.value_or(0)) : nullptr;
+  const char* name = entry.signal < 128U ? signal_name(entry.signal.value_or(0)) : nullptr;
   if (entry.reason == "signaled" && name != nullptr) return concat("SIG", name);
   return std::string(entry.reason);
 }
