@@ -1,7 +1,7 @@
 # One non-recursive build. Each part has its own rules in a local.mk.
 ACLOCAL_AMFLAGS = -I autotools
 
-AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir) -D_GNU_SOURCE -DJSON_NO_IO
+AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir) -D_GNU_SOURCE -DJSON_NO_IO $(LIBRARY_CPPFLAGS)
 AM_CFLAGS = -Wall -Wextra $(WERROR)
 # Designated initializers leave the other members at their defaults on purpose.
 AM_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) $(FASTER_GCC) \
@@ -27,8 +27,7 @@ nodist_libcore_la_SOURCES =
 nodist_libprogram_la_SOURCES =
 nodist_libheavy_la_SOURCES =
 LEAN_LIBS = libprogram.la libcore.la
-HEAVY_LIBS = libheavy.la $(LEAN_LIBS) $(HWLOC_LIBS) $(SYSTEMD_LIBS) $(SIMDJSON_LIBS) $(ZLIB_LIBS) \
-  $(BOOST_LIBS)
+HEAVY_LIBS = libheavy.la $(LEAN_LIBS) $(HWLOC_LIBS) $(SYSTEMD_LIBS) $(SIMDJSON_LIBS) $(ZLIB_LIBS)
 
 # Most of a compiler's time goes into the headers and templates that every file shares, so each
 # folder is compiled as one unit: units/src/job.cpp includes all of src/job/*.cpp. So a new file
@@ -51,6 +50,7 @@ include scripts/local.mk
 include test/unit/local.mk
 include test/package/local.mk
 include test/upgrade/local.mk
+include test/fleet/local.mk
 include test/payloads/local.mk
 include test/bench/local.mk
 include test/nvml/local.mk
