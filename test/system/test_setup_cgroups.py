@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -124,6 +125,78 @@ def test_the_boot_unit_prepares_the_root_again(node):
     POINTER.unlink()
     node.call("systemctl", "restart", BOOT_UNIT.name)
     assert node.root in node.run("--mem 64M", "cat", "/proc/self/cgroup").out
+
+
+def anchors():
+    return [pid for pid in kernel.pids()
+            if kernel.proc_file(pid, "cmdline").startswith("pinfold-anchor\0")]
+
+
+@boots(*SYSTEMD)
+@pytest.mark.parametrize("failed_runs", [1, 2])
+def test_it_completes_what_failed_runs_left(bare, failed_runs):
+    """From systemd 258 on, release 0.1 left its anchor in the scope's top, and then a second."""
+    sleeper = ["setsid", "-f", "bash", "-c", "exec -a pinfold-anchor sleep infinity"]
+    bare.call("systemd-run", "--scope", "--collect", "--unit=pinfold.scope", "-p", "Delegate=yes",
+              *sleeper)
+    [first] = wait_until(anchors)
+    supervisors = [kernel.make_cgroup(root / "supervisors") for root in bare.roots()]
+    if failed_runs == 2:
+        bare.call(*sleeper)
+        [second] = wait_until(lambda: set(anchors()) - {first})
+        for cgroup in supervisors:
+            (cgroup / "cgroup.procs").write_text(str(second))
+
+    bare.call(SETUP)
+    [anchor] = anchors()
+    assert cgroup_of(anchor, "memory") == cgroup_of(anchor) == f"{bare.root}/supervisors"
+    assert bare.call(SETUP).out == "nothing to change\n"
+    assert bare.run("--cores 1 --mem 64M", "true").report["unenforced"] == []
+
+
+@boots("systemd")
+def test_the_root_is_there_before_execd_starts_whatever_its_unit_is_called(node):
+    def write(name, text):
+        units.append(BOOT_UNIT.with_name(name))
+        units[-1].write_text(text)
+
+    units = []
+    execd = node.dir / "sge_execd"
+    execd.symlink_to("/usr/bin/env")
+    service = f"[Service]\nType=oneshot\nRemainAfterExit=yes\nExecStart={execd} test -e {POINTER}\n"
+    write("site-batch.service", service)
+    node.call(SETUP)
+    # Open Cluster Scheduler's installer names and orders its unit like this, perhaps later.
+    write("ocs6444-execd.service", "[Unit]\nAfter=network-online.target remote-fs.target\n" + service)
+    daemons = [unit.name for unit in units]
+    write("boot.target", f"[Unit]\nWants=remote-fs.target {BOOT_UNIT.name} {' '.join(daemons)}\n")
+    try:
+        node.call("systemctl", "daemon-reload")
+        node.call("systemctl", "stop", "pinfold.scope", BOOT_UNIT.name, "remote-fs.target")
+        POINTER.unlink()
+        node.call("systemctl", "start", "boot.target")
+        assert node.call("systemctl", "is-active", *daemons).out.split() == ["active", "active"]
+    finally:
+        node.call("systemctl", "stop", *[unit.name for unit in units])
+        for unit in units:
+            unit.unlink()
+
+
+@boots("systemd")
+def test_the_boot_unit_follows_an_installation_that_moves_and_keeps_its_user(bare, user):
+    bare.call(SETUP, "--user", user)
+    moved = bare.dir / "100% $HOME"
+    moved.mkdir()
+    script = shutil.copy(SETUP, moved)
+    (moved / "pinfold").symlink_to(BUILD / "pinfold")
+    assert f"write {BOOT_UNIT}" in bare.call(script).out
+    assert bare.call(script).out == "nothing to change\n"
+
+    bare.call("systemctl", "stop", "pinfold.scope")
+    bare.call("systemctl", "restart", BOOT_UNIT.name)
+    assert bare.cgroup().owner() == user
+    assert script in bare.call("systemctl", "show", "-p", "ExecStart", BOOT_UNIT.name).out
+    bare.call(script, "--undo")
 
 
 @boots(*SYSTEMD)
