@@ -36,7 +36,7 @@ dnl says where a library is, but many builds have no file for it, so the header 
 dnl flags are left out, since spdlog and toml++ are compiled in.
 AC_DEFUN([PINFOLD_NEED_LIBRARY], [
   for flag in $($PKG_CONFIG --cflags $2 2>/dev/null); do
-    AS_CASE([$flag], [-I*], [CPPFLAGS="$CPPFLAGS -isystem ${flag#-I}"],
+    AS_CASE([$flag], [-I*], [CPPFLAGS="$CPPFLAGS -isystem ${flag@%:@-I}"],
       [-DSPDLOG_FMT_EXTERNAL], [CPPFLAGS="$CPPFLAGS $flag"])
   done
   PINFOLD_NEED([$1], [$3], [$4], [install $5 (Debian, Ubuntu) or $6 (RHEL)])])
@@ -74,7 +74,7 @@ PINFOLD_NEED_LIBRARY([zlib], [zlib], [zlib.h], [1], [zlib1g-dev], [zlib-devel])
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([Pinfold needs what is missing or too old here:$missing
 On Debian, "scripts/install-packages build" installs them. For a library in another prefix, set
 CPPFLAGS and LDFLAGS. The portable tarball and the RPM need none of them (docs/installing.md).])])
-AC_SUBST([LIBRARY_CPPFLAGS], ["${CPPFLAGS#"-std=gnu++2a $plain_CPPFLAGS"}"])
+AC_SUBST([LIBRARY_CPPFLAGS], ["${CPPFLAGS@%:@"-std=gnu++2a $plain_CPPFLAGS"}"])
 CPPFLAGS=$plain_CPPFLAGS
 
 PINFOLD_LINK([HWLOC_LIBS], [hwloc], [hwloc])
