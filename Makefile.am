@@ -47,10 +47,12 @@ include execd_plugin/local.mk
 include conf/local.mk
 include docs/local.mk
 include scripts/local.mk
+include packaging/local.mk
 include test/unit/local.mk
 include test/package/local.mk
 include test/upgrade/local.mk
 include test/fleet/local.mk
+include test/portability/local.mk
 include test/payloads/local.mk
 include test/bench/local.mk
 include test/nvml/local.mk

@@ -5,7 +5,8 @@ pkgconfig_DATA = execd_plugin/pinfold.pc
 lib_LTLIBRARIES = libpinfold.la
 nodist_libpinfold_la_SOURCES = units/execd_plugin/capi.cpp
 libpinfold_la_LIBADD = libcore.la
-libpinfold_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:0 \
+# packaging/portable sets LIBPINFOLD_LDFLAGS.
+libpinfold_la_LDFLAGS = $(LIBPINFOLD_LDFLAGS) $(AM_LDFLAGS) -version-info 1:0:0 \
   -Wl,--version-script=$(srcdir)/execd_plugin/capi/libpinfold.map
 EXTRA_libpinfold_la_DEPENDENCIES = execd_plugin/capi/libpinfold.map
 

@@ -128,6 +128,16 @@ def test_the_monitor_does_not_hold_the_pipe_of_start(node):
     assert node.finish("1.1")["run_id"] == run_id
 
 
+@boots("v2")
+@pytest.mark.parametrize("env", [{}, OLD_KERNEL], ids=["new", "old"])
+def test_a_helper_keeps_no_file_or_directory_of_its_caller(node, env):
+    node.call("bash", "-c", "pinfold start --job 1.1 4>held 200>held", env=env)
+    monitor = node.progress("1.1")["monitor"][0]
+    assert str(node.scratch) not in node.call("ls", "-l", f"/proc/{monitor}/fd", status=None).out
+    assert os.readlink(f"/proc/{monitor}/cwd") == "/"
+    node.finish("1.1")
+
+
 @boots("v2", "cpuset")
 def test_the_time_limit_of_a_started_job_needs_no_shepherd(node):
     node.configure(term_grace="100ms")

@@ -2,11 +2,13 @@
 #include <unistd.h>
 
 #include <cmath>
+#include <cstring>
 
 #include "base/directory.h"
 #include "base/id_set.h"
 #include "base/rounding.h"
 #include "base/seal.h"
+#include "base/signal_names.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "resource/bookings.h"
@@ -19,6 +21,14 @@ namespace {
 using namespace std::chrono_literals;
 using testing::AllOf;
 using testing::HasSubstr;
+
+#if __GLIBC_PREREQ(2, 32)
+TEST(SignalNames, AreThoseOfTheCLibrary) {
+  for (int signal = 1; signal <= NSIG; ++signal)
+    EXPECT_STREQ(signal_name(signal), sigabbrev_np(signal));
+  EXPECT_EQ(signal_name(0), nullptr);
+}
+#endif
 
 TEST(Size, IsBinaryInEitherCaseAndBytesWhenBare) {
   const std::pair<const char*, uint64_t> cases[] = {

@@ -31,6 +31,11 @@ TEST(Hook, GivesStatusOutputAndErrors) {
   EXPECT_EQ(run(shell("kill -TERM $$"))->signal, SIGTERM);
 }
 
+TEST(Hook, PassesOnArgumentsAsTheyAre) {
+  EXPECT_EQ(output_of({.command = {"printf", "[%s]", "\"a b\"", "", "c 'd'"}}).take(),
+            "[\"a b\"][][c 'd']");
+}
+
 TEST(Hook, KeepsNoMoreThanTheLimit) {
   Call call = shell("head -c 1000000 /dev/zero; head -c 1000000 /dev/zero >&2");
   call.limit = 10;

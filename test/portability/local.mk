@@ -1,0 +1,3 @@
+.PHONY: check-arm64
+check-arm64:
+	$(srcdir)/test/portability/arm64
