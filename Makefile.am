@@ -12,6 +12,7 @@ AM_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro,-z,now
 LEAN_LINK = $(AM_LDFLAGS) -Wc,-static-libstdc++ -Wc,-static-libgcc $(WITHOUT_LIBM)
 
 bin_PROGRAMS =
+bin_SCRIPTS =
 pkglibexec_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
