@@ -10,6 +10,8 @@
 namespace pinfold::slurm {
 namespace {
 
+constexpr const char* kAmdVariable = "ROCR_VISIBLE_DEVICES";
+
 // "/dev/a[0-1,3],/dev/b".
 Result<std::vector<std::string>> expand(std::string_view list) {
   std::vector<std::string> files;
@@ -60,7 +62,7 @@ Result<std::optional<Bytes>> parse_memory(std::string_view text) {
 }
 
 Result<CpuSet> cpus_of_cores(const topology::Topology& topology, std::string_view cores,
-                             std::optional<unsigned> threads) {
+                             std::optional<unsigned> threads, bool real_cores) {
   const auto numbers = CpuSet::parse(cores);
   if (!numbers || numbers->empty()) {
     return Error{concat("invalid list of cores ", quote(cores)), "Slurm gives one such as 0-1,4",
@@ -71,14 +73,42 @@ Result<CpuSet> cpus_of_cores(const topology::Topology& topology, std::string_vie
     std::ranges::copy(core.cpus.ids(), std::back_inserter(logical));
   }
   const size_t width = threads.value_or(topology.cores.front().cpus.size());
+  const size_t stride = real_cores ? topology.cores.front().cpus.size() : width;
   CpuSet cpus;
   for (const size_t core : numbers->ids()) {
     // Like Slurm, go round again on a node that is configured with more than it has.
     for (size_t thread = 0; thread < width; ++thread) {
-      cpus.insert(logical[(core * width + thread) % logical.size()]);
+      cpus.insert(logical[(core * stride + thread) % logical.size()]);
     }
   }
   return cpus;
+}
+
+bool counts_real_cores(std::string_view release) {
+  return release >= "23.11";
+}
+
+std::string gpus_in_gres(std::string_view gres) {
+  CpuSet numbers;
+  for (std::string_view entry : split(gres, ')')) {
+    if (entry.starts_with(',')) entry.remove_prefix(1);
+    const std::string_view name = entry.substr(0, entry.find_first_of(":("));
+    const size_t bracket = entry.find('(');
+    if (bracket == std::string_view::npos) continue;
+    if (name != "gpu" && name != "shard" && name != "mps") continue;
+    const std::string_view detail = entry.substr(bracket + 1);
+    if (detail.starts_with("IDX:")) {
+      for (const unsigned id : CpuSet::parse(detail.substr(4)).value_or({}).ids())
+        numbers.insert(id);
+      continue;
+    }
+    // Shares of each GPU in turn, as in "0/4,2/4".
+    const std::vector<std::string_view> shares = split(detail, ',');
+    for (unsigned id = 0; id < shares.size(); ++id) {
+      if (parse_integer<uint64_t>(split(shares[id], '/').front()) > 0U) numbers.insert(id);
+    }
+  }
+  return join(numbers.ids(), ",");
 }
 
 Result<std::vector<std::vector<std::string>>> parse_gpu_files(std::string_view listing) {
@@ -111,9 +141,12 @@ void describe_environment(const std::map<std::string, std::string>& environment,
                           const std::vector<Device>& devices, Reply& reply) {
   // A runtime's variable lists the granted cards in the host's order.
   std::vector<std::string> numbers;
+  bool all_are_amd = true;
   for (const Device& device : devices) {
     for (const auto& [number, id] : gpus) {
-      if (id == device.id) numbers.push_back(number);
+      if (id != device.id) continue;
+      numbers.push_back(number);
+      all_are_amd = all_are_amd && device.vendor == "amd";
     }
   }
   for (const auto& [variable, value] : environment) {
@@ -123,6 +156,14 @@ void describe_environment(const std::map<std::string, std::string>& environment,
       continue;
     }
     for (size_t i = 0; i < names.size(); ++i) reply.gpu_variables[variable][numbers[i]] = names[i];
+  }
+  if (numbers.empty() || !all_are_amd || !reply.gpu_variables.contains(kAmdVariable)) return;
+  // Unless gres.conf has Flags, Slurm sets these too, and AMD's HIP and OpenCL obey them.
+  for (const char* variable : {"CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+    reply.environment.erase(variable);
+    reply.gpu_filters[variable] = kAmdVariable;
+    for (size_t i = 0; i < numbers.size(); ++i)
+      reply.gpu_variables[variable][numbers[i]] = concat(i);
   }
 }
 

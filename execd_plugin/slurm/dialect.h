@@ -21,9 +21,16 @@ namespace pinfold::slurm {
 Result<std::optional<Bytes>> parse_memory(std::string_view text);
 
 // The CPUs of Slurm's abstract cores, such as "0-1". Those count through the threads in logical
-// order, `threads` at a time: slurm.conf's ThreadsPerCore, which need not be the machine's.
+// order, `threads` at a time: slurm.conf's ThreadsPerCore, which need not be the machine's. With
+// `real_cores`, each begins where one of the machine's cores does.
 Result<CpuSet> cpus_of_cores(const topology::Topology& topology, std::string_view cores,
-                             std::optional<unsigned> threads);
+                             std::optional<unsigned> threads, bool real_cores = false);
+// Whether a release of Slurm, such as "23.11", counts in that way.
+[[nodiscard]] bool counts_real_cores(std::string_view release);
+
+// From slurmctld's words for a job's share of a node, such as "gpu:a100:2(IDX:0,2)", the numbers of
+// its GPUs: "0,2".
+[[nodiscard]] std::string gpus_in_gres(std::string_view gres);
 
 // From the output of `slurmd -G`, the device files of each GPU, in the order of Slurm's numbers.
 Result<std::vector<std::vector<std::string>>> parse_gpu_files(std::string_view listing);

@@ -20,6 +20,8 @@ static void to_json(Json& json, const Note& note) {
   json["uid"] = note.uid;
   json["gpus"] = note.gpus;
   json["lacks_gpus"] = note.lacks_gpus;
+  json["counts_real_cores"] = note.counts_real_cores;
+  json["extern_step"] = note.extern_step;
   json["origin"] = note.origin;
   json["labels"] = note.labels;
   json["threads"] = note.threads;
@@ -34,6 +36,8 @@ static void from_json(const Json& json, Note& note) {
   json.at("uid").get_to(note.uid);
   json.at("gpus").get_to(note.gpus);
   json.at("lacks_gpus").get_to(note.lacks_gpus);
+  read_member(json, "counts_real_cores", note.counts_real_cores);
+  read_member(json, "extern_step", note.extern_step);
   read_member(json, "origin", note.origin);
   json.at("labels").get_to(note.labels);
   json.at("threads").get_to(note.threads);

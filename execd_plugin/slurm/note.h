@@ -27,6 +27,9 @@ struct Note {
   GpuIds gpus;
   bool lacks_gpus = false;  // Slurm granted more than those
 
+  bool counts_real_cores = false;
+  std::optional<pid_t> extern_step;  // its slurmstepd, where that has run the prolog
+
   std::optional<Origin> origin;  // unset in a note of release 0.1.0
 
   // From slurmctld, if it answered.

@@ -27,6 +27,9 @@ helper::Reply to_fields(const Reply& reply) {
       fields.push_back({"gpu", concat(variable, ' ', index, ' ', name)});
     }
   }
+  for (const auto& [variable, filter] : reply.gpu_filters) {
+    fields.push_back({"after", concat(variable, ' ', filter)});
+  }
   for (const std::string& line : reply.for_user) fields.push_back({"say", line});
   for (const std::string& line : reply.for_admin) fields.push_back({"log", line});
   return fields;
@@ -39,25 +42,16 @@ Reply from_fields(const helper::Reply& fields) {
     if (name == "door") reply.procs_files.push_back(value);
     if (name == "say") reply.for_user.push_back(value);
     if (name == "log") reply.for_admin.push_back(value);
-    if (name != "set" && name != "gpu") continue;
+    if (name != "set" && name != "gpu" && name != "after") continue;
     std::string_view rest = value;
     const std::string variable(take_word(rest));
-    std::string& target = name == "set"
-                              ? reply.environment[variable]
+    std::string& target = name == "set" ? reply.environment[variable]
+                          : name == "after"
+                              ? reply.gpu_filters[variable]
                               : reply.gpu_variables[variable][std::string(take_word(rest))];
     target = rest;
   }
   return reply;
-}
-
-std::string translate(std::string_view list, const GpuNames& names) {
-  std::vector<std::string_view> members = split(list, ',');
-  for (std::string_view& member : members) {
-    if (const auto name = names.find(std::string(member)); name != names.end()) {
-      member = name->second;
-    }
-  }
-  return join(members, ",");
 }
 
 }  // namespace pinfold::slurm

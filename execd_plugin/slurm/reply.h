@@ -11,6 +11,12 @@
 
 namespace pinfold::slurm {
 
+// The two are built together, for one release of Slurm.
+inline constexpr const char* kPlugin = "spank_pinfold.so";
+inline constexpr const char* kRpcProgram = "pinfold-slurm-rpc";
+inline constexpr const char* kBuildThePlugin =
+    "run 'pinfold-build-slurm-plugin', and restart slurmd";
+
 // Slurm's number for a GPU, to what a runtime inside the fence calls that GPU.
 using GpuNames = std::map<std::string, std::string>;
 
@@ -20,6 +26,8 @@ struct Reply {
   std::vector<std::string> procs_files;  // files by which a process enters that cgroup
   std::map<std::string, std::string> environment;
   std::map<std::string, GpuNames> gpu_variables;  // Slurm sets these, and the plugin translates
+  // Of those, the ones that count only the GPUs in another variable, where that is set.
+  std::map<std::string, std::string> gpu_filters;
   std::vector<std::string> for_user;
   std::vector<std::string> for_admin;
 
@@ -34,8 +42,5 @@ struct Reply {
 // Never empty.
 [[nodiscard]] helper::Reply to_fields(const Reply& reply);
 [[nodiscard]] Reply from_fields(const helper::Reply& fields);
-
-// A list such as "0,2", with the members that `names` lacks left as they are.
-[[nodiscard]] std::string translate(std::string_view list, const GpuNames& names);
 
 }  // namespace pinfold::slurm

@@ -4,6 +4,10 @@ The machine has two NUMA nodes of two cores of two threads.
 """
 
 import json
+import subprocess
+from pathlib import Path
+
+import pytest
 
 from harness import MIB, alive, boots, cgroup_of, cpus_of, id_set
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
@@ -24,7 +28,7 @@ def test_a_batch_job_is_limited_cleaned_up_and_reported_to_the_master(slurm, nod
     granted = id_set(slurm.scontrol(f"-d show job {job.id}").split("CPU_IDs=")[1].split()[0])
     assert cpus_of(task) == cpus_of(daemon) == granted and len(granted) == 2
     assert job.memory_limit(task) == 200 * MIB
-    home = f"/job_{job.id}/step_batch" if slurm.native else f"{node.root}/{job.id}.1/"
+    home = "/step_batch" if slurm.native else f"{node.root}/{job.id}.1/"
     assert home in cgroup_of(task)
     wait_until(lambda: sorted(slurm.free("cpu")) == [2, 4], "the booking in Extra")
     wait_until(lambda: node.ps()[f"{job.id}.1"], "the job")
@@ -132,6 +136,39 @@ def test_a_suspended_jobs_cores_go_to_another_job(slurm):
     report = first.release()
     assert report["exit"]["code"] == 0
     assert report["grant"]["cpus"] == second["grant"]["cpus"] == "0-7"
+
+
+@pytest.fixture
+def amd_cards():
+    """Makes /dev/gpu0 and /dev/gpu1 AMD's cards, as far as sysfs tells."""
+    folders = "/sys/class", "/sys/bus/pci/devices"
+    for folder in folders:
+        subprocess.run(["mount", "-t", "tmpfs", "cards", folder], check=True)
+    for number in 0, 1:
+        card, render = Path(f"/sys/bus/pci/devices/0000:4{number}:00.0"), f"renderD{128 + number}"
+        (card / "drm" / render).mkdir(parents=True)
+        (card / "drm" / render / "dev").write_text(f"195:{number}\n")
+        (card / "amdgpu").mkdir()
+        (card / "driver").symlink_to("amdgpu")
+        Path("/sys/class/drm", render).mkdir(parents=True)
+        Path("/sys/class/drm", render, "device").symlink_to(card)
+    yield
+    subprocess.run(["umount", "--lazy", *folders], check=True)
+
+
+@only("bare")
+def test_every_variable_that_amds_runtimes_obey_counts_from_the_fence(slurm, amd_cards):
+    show = "echo $ROCR_VISIBLE_DEVICES $CUDA_VISIBLE_DEVICES $GPU_DEVICE_ORDINAL"
+    first = slurm.submit("--gres gpu:1", "exec hold", hold=True)
+    first.pid()
+    second = slurm.submit("--gres gpu:1", show)
+    assert second.report()["grant"]["devices"] == ["PCI-0000:41:00.0"]
+    assert second.out == "0 0 0\n"
+    first.release()
+    # HIP counts only the cards that ROCr lets through.
+    both = slurm.submit("--gres gpu:2", f"{show}; srun --gpu-bind map_gpu:1 sh -c '{show}'")
+    both.report()
+    assert both.out == "0,1 0,1 0,1\n1 0 0\n"
 
 
 @only("native")

@@ -2,12 +2,14 @@
 
 import fcntl
 import os
+import re
+import shutil
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel
+from harness import BUILD, MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel
 from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, wait_until
 from harness.strays import frozen
 
@@ -90,6 +92,24 @@ def test_a_broken_host_drains_with_the_cause_and_the_job_waits(slurm, node, faul
     assert reason.startswith("pinfold: ") and cause in reason
     assert (job.show()["JobState"], node.reports()) == ("PENDING", []) and "ran" not in job.out
     slurm.as_user(f"scancel {job.id}").ends()
+
+
+@only("bare")
+def test_a_slurm_conf_that_libslurm_refuses_costs_a_job_only_its_labels(slurm, node):
+    # Before 24.05, Slurm's own prolog reads slurm.conf too, so only our program gets the bad file.
+    rpc, real, wrapper = BUILD / "pinfold-slurm-rpc", node.dir / "rpc", node.dir / "wrapper"
+    shutil.copy(rpc, real)
+    (node.dir / "slurm.conf").write_text("HalfEdited\n")
+    wrapper.write_text(f"#!/bin/sh\nexec {real} {node.dir}/slurm.conf\n")
+    wrapper.chmod(0o755)
+    node.call("mount", "--bind", wrapper, rpc)
+    try:
+        job = slurm.submit("--mem 100M --job-name fold", "true")
+        assert job.ended()["JobState"] == "COMPLETED"
+    finally:
+        node.call("umount", "--lazy", rpc)
+    assert (job.report()["labels"], job.report()["grant"]["memory_bytes"]) == ({}, 100 * MIB)
+    assert re.search("cannot ask slurmctld about the job: .*HalfEdited", slurm.log())
 
 
 @only("bare")

@@ -52,10 +52,12 @@ def dismissal_that_awaits_slurmctld():
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
     calls = {f"socket:[{row[9]}]" for row in rows if row[2].endswith(f":{SLURMCTLD_PORT:04X}")}
     for pid in kernel.pids():
-        if "pinfold-slurm\0dismiss\0" in kernel.proc_file(pid, "cmdline"):
+        if "/pinfold-slurm-rpc\0" in kernel.proc_file(pid, "cmdline"):
             with contextlib.suppress(FileNotFoundError):
                 if calls & {os.readlink(fd) for fd in Path(f"/proc/{pid}/fd").iterdir()}:
-                    return pid
+                    helper = int(kernel.stat_of(pid)[1])
+                    if "pinfold-slurm\0dismiss\0" in kernel.proc_file(helper, "cmdline"):
+                        return helper
 
 
 def test_a_step_that_is_dismissed_again_is_counted_out_once(slurm, node):

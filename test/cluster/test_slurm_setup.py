@@ -1,6 +1,5 @@
 """What an admin does with a real Slurm: the manual's commands, the options, and the doctor."""
 
-import json
 import re
 from pathlib import Path
 
@@ -13,20 +12,15 @@ from harness.slurm import PLUGIN, PLUGSTACK, only, ours_in, wait_until
 pytestmark = boots("slurm")
 
 
-def diagnosis(node):
-    findings = node.pinfold("doctor --json slurm", status=None).out.splitlines()
-    return "\n".join("{level}: {message}".format(**json.loads(line)) for line in findings)
-
-
 def test_the_doctor_judges_the_real_settings(slurm, node):
     Gpus(node, CARD_A, CARD_B)
-    found = diagnosis(node)
+    found = slurm.diagnosis()
     assert re.findall(r"^\w+", found, re.M) == ["ok", "ok"], found
     assert ("Pinfold observes" if slurm.native else "Pinfold enforces") in found
 
     node.configure(nvml_library=None)
     PLUGSTACK.write_text(f"optional {BUILD}/spank_pinfold.so config=/etc/other.toml no-coment\n")
-    found = diagnosis(node)
+    found = slurm.diagnosis()
     for words in ("warning: the plugin is optional", "warning: the plugin reads /etc/other.toml",
                   "has changed since slurmd started", "failure: the plugin has no option",
                   "warning: Slurm has GPUs here"):
@@ -40,7 +34,7 @@ def test_the_doctor_sees_what_slurms_cgroups_leave_free(slurm, node):
     try:
         conf.write_text(before.replace("ConstrainDevices=yes\n", ""))
         slurm.scontrol("reconfigure")
-        assert "warning: nothing keeps a job to its own GPUs" in diagnosis(node)
+        assert "warning: nothing keeps a job to its own GPUs" in slurm.diagnosis()
     finally:
         conf.write_text(before)
         slurm.scontrol("reconfigure")
@@ -87,6 +81,9 @@ def test_the_manual_installs_verifies_upgrades_and_removes(slurm, node, manual):
         node.call("cp", "-r", "--remove-destination", BUILD / "test/installed/usr/local", "/usr")
 
     make_install()
+    node.call("rm", "/usr/local/lib/pinfold/spank_pinfold.so",
+              "/usr/local/libexec/pinfold/pinfold-slurm-rpc")
+    manual("Build the plugin")
     manual("Install")
     *_, comment, extra = manual("Verify").splitlines()
     assert ours_in(comment.strip().removeprefix("AdminComment="))["rogue_count"] == 1

@@ -20,6 +20,7 @@ void slurm_words(std::string_view input) {
   if (const auto gpus = slurm::parse_gpu_files(input); accepted(gpus)) {
     REQUIRE(std::ranges::none_of(*gpus, &std::vector<std::string>::empty));
   }
+  REQUIRE(slurm::gpus_in_gres(input).find_first_not_of("0123456789,") == std::string::npos);
   const slurm::Reply reply = slurm::from_fields(helper::decode(input));
   REQUIRE(slurm::from_fields(helper::decode(helper::encode(to_fields(reply)))) == reply);
 }
@@ -39,7 +40,7 @@ std::vector<Target> slurm_targets() {
   return {
       {"slurm_words",
        slurm_words,
-       {"4096", "1.5g", "0-1,5",
+       {"4096", "1.5g", "0-1,5", "gpu:a:2(IDX:0,2),shard:1(0/4,1/4)",
         "slurmd: Gres Name=gpu Type=a Count=3 Index=0 File=/dev/nvidia[0-1],/dev/a Cores=(null)\n",
         "leaf /a\ndoor /b\nset A b c\ngpu CUDA_VISIBLE_DEVICES 1 0\nsay hello\nlog it\n"}},
       {"slurm_comment",

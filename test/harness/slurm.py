@@ -1,8 +1,10 @@
 """A real one-node Slurm, seen as its users and its master see it."""
 
+import functools
 import json
 import os
 import re
+import shutil
 import subprocess
 import time
 from pathlib import Path
@@ -30,10 +32,19 @@ def wait_until(condition, what):
     return kernel.wait_until(look, what, PATIENCE)
 
 
-def bring_up(mode, *conf, accounting=False, plugin=PLUGIN):
+@functools.cache
+def release():
+    """Of this machine's Slurm, as in "22.05". Empty if it has none."""
+    slurmd = shutil.which("slurmd", path=f"{os.environ['PATH']}:/usr/sbin")
+    if not slurmd:
+        return ""
+    return re.search(r"\d+\.\d+", subprocess.check_output([slurmd, "-V"], text=True))[0]
+
+
+def bring_up(mode, *conf, options=(), plugin=PLUGIN):
     lines = [word for line in conf for word in ("--conf", line)]
-    subprocess.run([SOURCE / "test/cluster/slurm-up", mode, *["--accounting"] * accounting,
-                    "--plugin", plugin, *lines], check=True)
+    subprocess.run([SOURCE / "test/cluster/slurm-up", mode, *options, "--plugin", plugin, *lines],
+                   check=True)
 
 
 def ours_in(field):
@@ -54,7 +65,8 @@ class Slurm:
 
     def __init__(self, mode, node, user, plugin=PLUGIN):
         self._plugin = plugin
-        self.native = mode == "native"
+        self.native = "task/cgroup" in Path("/etc/slurm/slurm.conf").read_text()
+        self.mode = mode
         self.node = node
         self.user = user
         self._jobs = []
@@ -98,6 +110,14 @@ class Slurm:
         return [entry["available"] for zone in zones for entry in zone["resources"]
                 if entry["name"] == resource]
 
+    def diagnosis(self):
+        """What `pinfold doctor slurm` finds, as lines of "level: message"."""
+        findings = self.node.pinfold("doctor --json slurm", status=None).out.splitlines()
+        return "\n".join("{level}: {message}".format(**json.loads(line)) for line in findings)
+
+    def notes(self):
+        return [*self.node.state_dir.glob("slurm/[0-9]*")]
+
     def await_idle(self):
         wait_until(lambda: not self.node.call("squeue", "-h").out, "the last job's end")
 
@@ -123,9 +143,13 @@ class Slurm:
         if PLUGSTACK.read_text().strip() != self._plugin:
             PLUGSTACK.write_text(self._plugin + "\n")
         assert state == "IDLE", state
-        assert not [*self.node.state_dir.glob("slurm/[0-9]*")]
+        if "RunInJob" in Path("/etc/slurm/slurm.conf").read_text():  # Slurm does not await ours
+            wait_until(lambda: not self.notes(), "the last epilog")
+        assert not self.notes()
+        # From 26.05 a job's cgroup is named "s" and an opaque id in capitals.
         tops = "system.slice/*slurmstepd.scope", "*/slurm*/uid_*"
-        assert not [job for top in tops for job in Path("/sys/fs/cgroup").glob(f"{top}/job_*")]
+        assert not [job for top in tops for name in ("job_*", "s[0-9A-Z]*")
+                    for job in Path("/sys/fs/cgroup").glob(f"{top}/{name}")]
 
 
 class Job:
@@ -159,7 +183,8 @@ class Job:
         """In force on the job's cgroup above `pid`, whoever made that."""
         mounts = kernel.hierarchies()
         group = Path(str(mounts.get("memory", mounts.get(""))) + kernel.cgroup_of(pid, "memory"))
-        [top] = [up for up in group.parents if up.name in (f"job_{self.id}", f"{self.id}.1")]
+        [top] = [up.parent for up in (group, *group.parents)
+                 if up.name.startswith("step_") or up.parent.name == f"{self.id}.1"]
         return int(next(top.glob("memory.limit_in_bytes"), top / "memory.max").read_text())
 
     def open_gate(self):

@@ -19,9 +19,9 @@ system-test-programs: $(filter-out test/bin/unit,$(check_PROGRAMS)) $(check_LTLI
 # The programs as `make install` lays them out, for guests that follow the manual.
 system-test-programs: test/installed
 test/installed: $(bin_PROGRAMS) $(bin_SCRIPTS) $(pkglibexec_PROGRAMS) $(spank_PROGRAMS) \
-  $(lib_LTLIBRARIES) $(pkginclude_HEADERS)
+  $(lib_LTLIBRARIES) $(pkginclude_HEADERS) $(spanksource_DATA)
 	$(AM_V_GEN)rm -rf $@ && $(MAKE) -s DESTDIR=$(abs_builddir)/$@ install-binPROGRAMS \
-	  install-binSCRIPTS install-pkglibexecPROGRAMS install-spankPROGRAMS \
+	  install-binSCRIPTS install-pkglibexecPROGRAMS install-spankPROGRAMS install-spanksourceDATA \
 	  install-libLTLIBRARIES install-pkgincludeHEADERS >/dev/null || { rm -rf $@; exit 1; }
 
 # The example, built from what is installed there and nothing else.

@@ -7,10 +7,13 @@
 #include "execd_plugin/slurm/comment.h"
 #include "execd_plugin/slurm/dialect.h"
 #include "execd_plugin/slurm/reply.h"
+#include "execd_plugin/slurm/slurmd.h"
+#include "execd_plugin/slurm/tools/private_dirs.h"
 
 namespace pinfold::slurm {
 namespace {
 
+using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
@@ -41,6 +44,50 @@ TEST(SlurmDialect, AbstractCoresCountThreadsInLogicalOrder) {
   }
 }
 
+TEST(SlurmDialect, LaterReleasesSkipTheThreadsThatSlurmConfLeavesOut) {
+  const topology::Topology apart{.cores = {{{0, 4}}, {{2, 6}}, {{1, 5}}, {{3, 7}}}};
+  EXPECT_EQ(cpus_of_cores(apart, "0-3", 1, counts_real_cores("23.02"))->list(), "0,2,4,6");
+  EXPECT_EQ(cpus_of_cores(apart, "0-3", 1, counts_real_cores("23.11"))->list(), "0-3");
+  EXPECT_EQ(cpus_of_cores(apart, "1", 2, counts_real_cores("26.05"))->list(), "2,6");
+  EXPECT_FALSE(counts_real_cores(""));
+}
+
+TEST(SlurmDialect, TheControllerNamesGpusAmongOtherResources) {
+  for (const auto& [gres, gpus] : {std::pair{"gpu:2(IDX:0-1)", "0,1"},
+                                   {"nic:1(IDX:5),gpu:a:1(IDX:3),gpu:b:2(IDX:0,2)", "0,2,3"},
+                                   {"gpux:1(IDX:0),tmp(CNT:4),gpu(CNT:2)", ""},
+                                   {"shard:2(IDX:1)", "1"},
+                                   {"shard:a:3(0/4,2/4,0/4,1/4)", "1,3"},
+                                   {"gpu:0(IDX:)", ""},
+                                   {"", ""}}) {
+    EXPECT_EQ(gpus_in_gres(gres), gpus) << gres;
+  }
+}
+
+TEST(SlurmdOptions, AreReadAsSlurmdReadsThem) {
+  const SlurmdOptions dynamic =
+      parse_slurmd_options({"-DZ", "--conf", "-G Gres=gpu:2", "-Nn1", "--conf-server", "head"});
+  EXPECT_TRUE(dynamic.is_dynamic && dynamic.fetches_conf && !dynamic.only_prints);
+  EXPECT_EQ(dynamic.node_conf, "-G Gres=gpu:2");
+  EXPECT_EQ(dynamic.node, "n1");
+  const SlurmdOptions plain = parse_slurmd_options({"-FZEN", "-L", "-Z", "-sf", "/a.conf", "-N"});
+  EXPECT_FALSE(plain.is_dynamic || plain.fetches_conf);
+  EXPECT_EQ(plain.conf_file, "/a.conf");
+  EXPECT_EQ(parse_slurmd_options({"--conf=CPUs=2"}).node_conf, "CPUs=2");
+  EXPECT_TRUE(parse_slurmd_options({"-vG"}).only_prints);
+}
+
+TEST(SlurmContainers, HideDirectoriesOnlyFromStepsThatRunInside) {
+  EXPECT_THAT(private_dirs_in_conf("BasePath=/a Dirs=/run # EntireStepInNS=true"), ElementsAre());
+  EXPECT_THAT(private_dirs_in_conf("entirestepinns=TRUE"), ElementsAre("/tmp", "/dev/shm"));
+  EXPECT_THAT(private_dirs_in_conf("EntireStepInNS=true\nDirs=/run/,/var"),
+              ElementsAre("/run", "/var"));
+  EXPECT_THAT(private_dirs_in_yaml("defaults:\n  base_path: /a\n"),
+              ElementsAre("/tmp", "/dev/shm"));
+  EXPECT_THAT(private_dirs_in_yaml("  dirs: \"/a,/b\"\n  dir_confs:\n    - path: '/c'\n"),
+              ElementsAre("/a", "/b", "/c"));
+}
+
 TEST(SlurmDialect, GpusAreNumberedAsSlurmdListsThem) {
   const auto gpus = parse_gpu_files(
       "slurmd: Gres Name=gpu Type=a Count=3 Index=0 ID=7696487 File=/dev/g[0-1,4] Links=(null)\n"
@@ -69,8 +116,10 @@ TEST(SlurmDialect, SlurmsGpuNumbersBecomeThoseInsideTheFence) {
   Reply reply;
   describe_environment(device::environment(devices, {"c", "b"}, true), {{"1", "c"}, {"2", "b"}},
                        devices, reply);
-  EXPECT_EQ(translate("1,2", reply.gpu_variables.at("ROCR_VISIBLE_DEVICES")), "1,0");
-  EXPECT_EQ(translate("NoDevFiles", reply.gpu_variables.at("ROCR_VISIBLE_DEVICES")), "NoDevFiles");
+  for (const char* name : {"ROCR_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL"}) {
+    EXPECT_EQ(reply.gpu_variables.at(name), (GpuNames{{"1", "1"}, {"2", "0"}})) << name;
+  }
+  EXPECT_EQ(reply.gpu_filters.at("CUDA_VISIBLE_DEVICES"), "ROCR_VISIBLE_DEVICES");
   EXPECT_EQ(reply.environment.at("PINFOLD_DEVICES"), "c,b");
 }
 
@@ -90,6 +139,7 @@ TEST(SlurmReply, SurvivesTheTripAndSkipsWhatALaterReleaseAdds) {
                     .procs_files = {"/a b/cgroup.procs"},
                     .environment = {{"EMPTY", ""}, {"PATH", "/a b"}},
                     .gpu_variables = {{"CUDA", {{"0", "GPU-a"}, {"1", "GPU-b"}}}},
+                    .gpu_filters = {{"CUDA", "ROCR"}},
                     .for_user = {"one line"},
                     .for_admin = {"and another"}};
   EXPECT_EQ(from_fields(helper::decode(helper::encode(to_fields(reply)) + "novel thing\n")), reply);

@@ -5,17 +5,21 @@
 //     admit     a step has forked     Start, if it is the first; Enter              step.cpp
 //     dismiss   its tasks have ended  Leave; the summary goes to the AdminComment   step.cpp
 //     epilog    after the steps       Finish                                        allocation.cpp
+//     attend    the extern step runs  stay with the job, under some settings        attendant.cpp
 //
 // An error drains the node, except in admit and dismiss, where a job could have caused it. What
 // does not go wrong for the job, such as a master that is silent, is only a line of the reply.
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "base/directory.h"
 #include "base/result.h"
 #include "execd_plugin/slurm/reply.h"
 #include "job/lifecycle.h"
@@ -25,6 +29,8 @@ namespace pinfold::slurm {
 
 // The command line. Each event gets the members that Slurm knows by then.
 struct Event {
+  std::vector<std::string> arguments;  // all of it, from the event's name on
+
   // From plugstack.conf.
   bool best_effort = false;
   bool no_comment = false;
@@ -37,6 +43,13 @@ struct Event {
   std::string node;
   uid_t uid = 0;
   std::string gpus;
+  std::string release;       // of Slurm: "22.05"
+  bool late_prolog = false;  // the node's first step sets it off
+  bool run_in_job = false;
+  bool relay = false;
+
+  // Set by the attendant, whose helpers are no children of a slurmstepd.
+  std::optional<pid_t> slurmstepd;
 
   uint32_t job = 0;
   uint32_t step = 0;
@@ -49,6 +62,7 @@ struct Event {
   std::optional<int> wait_status;
 
   [[nodiscard]] JobId id() const { return {.job = job}; }
+  [[nodiscard]] pid_t supervisor() const { return slurmstepd.value_or(getppid()); }
 };
 
 Result<Reply> node_up(const job::Host& host, const Event& event);
@@ -56,6 +70,13 @@ Result<Reply> prolog(const job::Host& host, const Event& event);
 Result<Reply> admit(const job::Host& host, const Event& event);
 Result<Reply> dismiss(const job::Host& host, const Event& event);
 Result<Reply> epilog(const job::Host& host, const Event& event);
+Result<Reply> attend(const job::Host& host, const Event& event);
+
+// Of the socket beside the job's note, where its steps must go through its attendant.
+[[nodiscard]] std::string relay_name(uint32_t job);
+Result<Reply> ask_attendant(const Directory& notes, const Event& event);
+// For an event that came that way, whose pids are those inside the job.
+Result<std::vector<pid_t>> host_pids_of_tasks(const Event& event);
 
 // These two wait for the master, so they run in processes that nobody waits for.
 Result<Reply> sweep(const job::Host& host, const Event& event);

@@ -2,16 +2,19 @@
 // crash, a library or a wait of ours stays out of slurmstepd.
 #include <grp.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
 
 #include "base/log.h"
+#include "base/system_calls.h"
 #include "base/text.h"
 #include "execd_plugin/slurm/dialect.h"
 #include "execd_plugin/slurm/helper/events.h"
 #include "helper/caller.h"
+#include "helper/process.h"
 #include "log/syslog.h"
 #include "options/dispatch.h"
 
@@ -42,6 +45,12 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("node", "NAME", "this node", event.node);
   parser.option("uid", "N", "the job's user", event.uid, number_of<uid_t>);
   parser.option("gpus", "LIST", "the job's GPUs, by Slurm's numbers", event.gpus);
+  parser.option("release", "N.N", "Slurm's release", event.release);
+  parser.flag("late-prolog", "the node's first step has set off the prolog", event.late_prolog);
+  parser.flag("run-in-job", "the extern step stands in for prolog and epilog", event.run_in_job);
+  parser.flag("relay", "the steps run in the job's own namespaces", event.relay);
+  parser.option("slurmstepd", "PID", "the step's, if not our parent", event.slurmstepd,
+                number_of<pid_t>);
   parser.option("job", "N", "the job", event.job, number_of<uint32_t>);
   parser.option("step", "N", "the step", event.step, number_of<uint32_t>);
   parser.option("cores", "LIST", "the job's abstract cores", event.cores);
@@ -70,7 +79,7 @@ enum class OnError : bool { tell, drain };
 template <Result<Reply> (*kHandle)(const job::Host&, const Event&), OnError kOnError>
 Result<int> handle(cli::Arguments arguments) {
   const helper::Caller caller;
-  Event event;
+  Event event{.arguments = {arguments.begin(), arguments.end()}};
   const Result<Reply> reply = parse_and_handle(arguments, event, kHandle);
   if (reply) {
     TRY(caller.answer(to_fields(*reply)));
@@ -85,7 +94,7 @@ constexpr cli::Command kEvents[] = {
     {"node-up", handle<node_up, OnError::tell>}, {"prolog", handle<prolog, OnError::drain>},
     {"admit", handle<admit, OnError::tell>},     {"dismiss", handle<dismiss, OnError::tell>},
     {"epilog", handle<epilog, OnError::drain>},  {"sweep", handle<sweep, OnError::tell>},
-    {"publish", handle<publish, OnError::tell>},
+    {"publish", handle<publish, OnError::tell>}, {"attend", handle<attend, OnError::drain>},
 };
 
 }  // namespace
@@ -100,6 +109,9 @@ int main(int argc, char** argv) {
   // slurmstepd has taken on the umask and the groups of the job's user.
   umask(022);
   setgroups(0, nullptr);
+  // With glibc 2.28, the plugin cannot have these two done before we start.
+  pinfold::close_from(pinfold::helper::kSocketFd + 1, pinfold::Closing::now);
+  if (chdir("/") != 0) return 1;
   pinfold::log::to_syslog();
   return pinfold::cli::dispatch(pinfold::slurm::kEvents, argc, argv);
 }

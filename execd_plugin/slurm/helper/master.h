@@ -8,6 +8,7 @@
 #include <string>
 
 #include "base/result.h"
+#include "execd_plugin/slurm/helper/rpc.h"
 
 namespace pinfold::slurm {
 
@@ -30,6 +31,7 @@ struct JobFacts {
   bool timed_out = false;
   bool cancelled = false;
   std::string admin_comment;
+  std::optional<std::string> gres;  // on the node that was asked about: "gpu:2(IDX:0-1)"
 };
 
 struct NodeFacts {
@@ -37,25 +39,25 @@ struct NodeFacts {
   std::string extra;
 };
 
-// A process has one at most.
 class Master {
  public:
   // An empty path stands for Slurm's default.
-  explicit Master(const std::string& slurm_conf);
-  Master(const Master&) = delete;
-  Master& operator=(const Master&) = delete;
-  ~Master();
+  explicit Master(const std::string& slurm_conf) : rpc_(slurm_conf) {}
 
-  // The error is `gone` if slurmctld answers that it knows no such job.
-  Result<JobFacts> job(uint32_t id) const;
-  Result<NodeFacts> node(std::string name) const;
+  // The error is `gone` if slurmctld answers that it knows no such job. With the name of a node in
+  // `gres_on`, its answer is larger: it has the job's share of every node.
+  Result<JobFacts> job(uint32_t id, const std::string& gres_on = {}) const;
+  Result<NodeFacts> node(const std::string& name) const;
 
-  Status set_admin_comment(uint32_t id, std::string text) const;
+  Status set_admin_comment(uint32_t id, const std::string& text) const;
   // For a closed job. Does nothing where the cluster keeps no database.
-  Status set_archived_comment(std::string cluster, uint32_t id,
-                              const std::optional<ArrayTask>& task, std::string text) const;
-  Status set_extra(std::string node, std::string text) const;
-  Status drain(std::string node, std::string reason) const;
+  Status set_archived_comment(const std::string& cluster, uint32_t id,
+                              const std::optional<ArrayTask>& task, const std::string& text) const;
+  Status set_extra(const std::string& node, const std::string& text) const;
+  Status drain(const std::string& node, const std::string& reason) const;
+
+ private:
+  Rpc rpc_;
 };
 
 }  // namespace pinfold::slurm

@@ -70,7 +70,9 @@ Result<Reply> sweep(const job::Host& host, const Event& event) {
   const Directory notes = TRY(notes_of(host));
   for (const std::string& name : TRY(notes.list())) {
     const auto job = parse_integer<uint32_t>(name);
-    if (job && is_over(master, host, notes, *job)) TRY(notes.remove_file(name));
+    if (!job || !is_over(master, host, notes, *job)) continue;
+    TRY(notes.remove_file(relay_name(*job)));
+    TRY(notes.remove_file(name));
   }
   job::recover_and_log(host);
   if (!event.no_extra) TRY(publish_zones(master, host, event));

@@ -1,7 +1,4 @@
-// The beginning and the end of a step. This process is a child of the step's slurmstepd, which is
-// the supervisor.
-#include <unistd.h>
-
+// The beginning and the end of a step. The step's slurmstepd is the supervisor.
 #include "base/log.h"
 #include "base/text.h"
 #include "device/inventory.h"
@@ -18,6 +15,11 @@ namespace pinfold::slurm {
 namespace {
 
 constexpr uint32_t kBatchStep = 0xfffffffb;
+constexpr uint32_t kExternStep = 0xfffffffc;
+
+bool needs_attendant(const Directory& notes, const Event& event) {
+  return !event.slurmstepd && event.step != kExternStep && notes.has(relay_name(event.job));
+}
 
 // Where Slurm has put the step. A task knows best, unless its user has killed it already: on cgroup
 // v1 a dead process seems to be in no cgroup.
@@ -27,14 +29,14 @@ Result<std::optional<StepCgroup>> find_step_cgroup(const Event& event) {
       return found;
     }
   }
-  return step_cgroup(TRY(proc::memberships(getppid())), event.job);
+  return step_cgroup(TRY(proc::memberships(event.supervisor())), event.job);
 }
 
 // What task/affinity has given the tasks. A mask that a task merely has from slurmstepd is none.
-std::map<pid_t, CpuSet> bindings_of(const std::vector<pid_t>& tasks) {
-  const std::optional<CpuSet> inherited = proc::affinity_of(getppid());
+std::map<pid_t, CpuSet> bindings_of(const Event& event) {
+  const std::optional<CpuSet> inherited = proc::affinity_of(event.supervisor());
   std::map<pid_t, CpuSet> bindings;
-  for (const pid_t task : tasks) {
+  for (const pid_t task : event.tasks) {
     const std::optional<CpuSet> cpus = proc::affinity_of(task);
     if (cpus && cpus != inherited) bindings[task] = *cpus;
   }
@@ -56,7 +58,7 @@ struct Admission {
                        .origin = origin_of(note, event.job),
                        .needs_monitor = true};
     Request& request = launch.request;
-    request.cpus = TRY(cpus_of_cores(topology, event.cores, note.threads));
+    request.cpus = TRY(cpus_of_cores(topology, event.cores, note.threads, note.counts_real_cores));
     request.memory = event.memory;
     for (const auto& [number, id] : note.gpus) request.device_ids.push_back(id);
     request.best_effort = event.best_effort;
@@ -83,13 +85,15 @@ struct Admission {
 
   Result<job::Entry> entry_for(const job::Run& run) const {
     // slurmstepd reaps no task before all are admitted, so these pids are no strangers'.
-    job::Entry entry{.supervisor = getppid(), .command = event.command, .processes = event.tasks};
+    job::Entry entry{
+        .supervisor = event.supervisor(), .command = event.command, .processes = event.tasks};
     if (slurm_cgroup || !run.has_own_cgroups()) {
       // Where Slurm's cgroups are not all set up alike, the job's may be the only one.
       entry.scheduler_leaf =
           slurm_cgroup && !slurm_cgroup->step.empty() ? slurm_cgroup->step : "none";
     } else if (!event.step_cores.empty()) {
-      entry.cpus = TRY(cpus_of_cores(topology, event.step_cores, note.threads));
+      entry.cpus =
+          TRY(cpus_of_cores(topology, event.step_cores, note.threads, note.counts_real_cores));
     }
     return entry;
   }
@@ -101,7 +105,7 @@ struct Admission {
     if (run.has_own_cgroups()) {
       if (note.lacks_gpus) TRY(run.note_unenforced("devices"));
       devices = TRY(device::inventory(host.config().devices, host.config().state_dir));
-      bindings = bindings_of(event.tasks);
+      bindings = bindings_of(event);
     }
     const job::Task task = TRY(run.enter(entry));
     // Moving a task undoes its binding, so that is given again. The kernel keeps it within the
@@ -133,11 +137,13 @@ Result<Reply> admit(const job::Host& host, const Event& event) {
                     "restart slurmd after each change of plugstack.conf"});
     return reply;
   }
+  if (needs_attendant(notes, event)) return ask_attendant(notes, event);
   Admission admission{host, event};
+  if (event.slurmstepd) admission.event.tasks = TRY(host_pids_of_tasks(event));
   admission.note = TRY(load_note(notes, event.job));
   admission.event.slurm_conf = admission.note.slurm_conf;
   admission.event.node = admission.note.node;
-  admission.slurm_cgroup = TRY(find_step_cgroup(event));
+  admission.slurm_cgroup = TRY(find_step_cgroup(admission.event));
   // Only a task shows for certain that Slurm makes no cgroups.
   if (event.tasks.empty() && !admission.slurm_cgroup) return Reply{};
 
@@ -148,15 +154,16 @@ Result<Reply> admit(const job::Host& host, const Event& event) {
 }
 
 Result<Reply> dismiss(const job::Host& host, const Event& event) {
-  log::if_failed(leave_job_cgroups(host), "this process stays in slurmstepd's cgroup");
   const Directory notes = TRY(notes_of(host));
+  if (needs_attendant(notes, event)) return ask_attendant(notes, event);
+  log::if_failed(leave_job_cgroups(host), "this process stays in slurmstepd's cgroup");
   const Note note = TRY(load_note(notes, event.job));
   job::Run run = TRY(job::Run::open_own(host, key_of(notes, event.job)));
   // A script may well survive a step that fails.
   const bool speaks_for_job = !note.has_script || event.step == kBatchStep;
   const std::optional<Exit> exit = event.wait_status ? exit_of(*event.wait_status) : std::nullopt;
 
-  job::Task task = TRY(run.find_task(getppid(), event.leaf));
+  job::Task task = TRY(run.find_task(event.supervisor(), event.leaf));
   // What the step's user would otherwise never learn.
   report::Report step;
   step.rogues = TRY(run.leave(task, speaks_for_job ? exit : std::nullopt, job::Leftovers::kill));

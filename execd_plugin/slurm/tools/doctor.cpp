@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <tuple>
 
 #include "base/directory.h"
@@ -13,6 +14,10 @@
 #include "base/text.h"
 #include "device/inventory.h"
 #include "doctor/programs.h"
+#include "execd_plugin/slurm/reply.h"
+#include "execd_plugin/slurm/slurmd.h"
+#include "execd_plugin/slurm/tools/private_dirs.h"
+#include "helper/programs.h"
 #include "proc/host.h"
 
 namespace pinfold::slurm {
@@ -23,7 +28,7 @@ using doctor::check_guarded;
 using doctor::Findings;
 using doctor::running_since;
 
-constexpr const char* kPlugin = "spank_pinfold.so";
+constexpr const char* kFetchedConf = "/run/slurm/conf/slurm.conf";
 constexpr std::string_view kConfigOption = "config=";
 constexpr std::string_view kFlags[] = {"best-effort", "no-comment", "no-extra"};
 constexpr int kDeepestInclude = 4;
@@ -110,21 +115,73 @@ void check_options(const PluginLine& line, const Config& config, Findings& findi
   }
 }
 
-void check_line(const PluginLine& line, std::string_view settings, Findings& findings) {
+// The file that this node's slurmd reads. scontrol names the controller's.
+std::string local_conf(std::string_view settings, const std::optional<Slurmd>& slurmd) {
+  const auto exists = [](const std::string& path) { return access(path.c_str(), F_OK) == 0; };
+  if (slurmd && slurmd->options.fetches_conf) return kFetchedConf;
+  if (slurmd && slurmd->options.conf_file.starts_with('/')) return slurmd->options.conf_file;
+  if (const auto named = slurmd ? slurmd->variable("SLURM_CONF") : std::nullopt) {
+    return is_same_file(*named, kFetchedConf) ? kFetchedConf : *named;
+  }
+  if (const char* named = getenv("SLURM_CONF")) return named;
+  const std::string controllers = slurm_setting(settings, "SLURM_CONF");
+  for (const char* path : {controllers.c_str(), kFetchedConf, "/etc/slurm/slurm.conf"}) {
+    if (exists(path)) return path;
+  }
+  return controllers;
+}
+
+// "22.05". Empty for a plugin of Pinfold 0.1.0, which does not say.
+std::string release_of_plugin(const std::string& plugin) {
+  const std::string label = concat("pinfold plugin for Slurm", '\0');
+  const std::string bytes = read_file(plugin).value_or("");
+  const size_t start = bytes.find(label);
+  return start == std::string::npos ? "" : printable(bytes.substr(start + label.size(), 5));
+}
+
+Status check_release(const std::string& plugin, const std::optional<Slurmd>& slurmd,
+                     Findings& findings) {
+  const std::string built_for = release_of_plugin(plugin);
+  if (built_for.empty()) return {};
+  // "slurm 22.05.8".
+  const std::string version = TRY(ask({slurmd ? slurmd->program : "scontrol", "-V"}));
+  const std::string rpc = helper::program_path(kRpcProgram);
+  if (!mentions(version, concat(' ', built_for, '.'))) {
+    findings.fail(concat(plugin, " was built for Slurm ", built_for, ", and this node has ",
+                         printable(trim(version))),
+                  kBuildThePlugin);
+  } else if (doctor::check_program(rpc, kBuildThePlugin, findings)) {
+    const auto release = ask({rpc, "--slurm-release"});
+    if (release && trim(*release) == built_for) return {};
+    findings.fail(release ? concat(rpc, " was built for Slurm ", printable(trim(*release)))
+                          : release.error().cause,
+                  kBuildThePlugin);
+  }
+  return {};
+}
+
+Status check_plugin(const PluginLine& line, std::string_view settings,
+                    const std::optional<Slurmd>& slurmd, Findings& findings) {
   const auto plugin = locate_plugin(line.plugin, slurm_setting(settings, "PluginDir"));
   if (!plugin) {
     findings.fail(concat(printable(line.plugin), " is missing"),
-                  concat("install Pinfold with its Slurm plugin, or fix the path in ", line.file));
-  } else if (check_guarded(*plugin, findings)) {
-    findings.ok(concat(line.file, " loads ", *plugin));
+                  concat(kBuildThePlugin, "; or fix the path in ", line.file));
+    return {};
   }
+  if (check_guarded(*plugin, findings)) findings.ok(concat(line.file, " loads ", *plugin));
+  return check_release(*plugin, slurmd, findings);
+}
+
+void check_line(const PluginLine& line, std::string_view settings, Findings& findings) {
   if (!line.required) {
     findings.warn("the plugin is optional, so a job runs uncontained where it fails",
                   concat("write 'required' in ", line.file));
   }
   struct stat status {};
   const auto started = running_since("slurmd");
-  if (started && stat(line.file.c_str(), &status) == 0 &&
+  // slurmd writes the files that it fetches after its start.
+  const bool is_fetched = parent_path(line.file) == parent_path(kFetchedConf);
+  if (started && !is_fetched && stat(line.file.c_str(), &status) == 0 &&
       status.st_mtime > std::chrono::system_clock::to_time_t(*started) + 1) {
     findings.warn(
         concat(line.file, " has changed since slurmd started"),
@@ -167,10 +224,33 @@ void check_enforcement(std::string_view settings, Findings& findings) {
   }
 }
 
-// A node that is not named after its host goes unchecked.
-Status check_gpus(const Config& config, Findings& findings) {
+// A step cannot reach Pinfold's files if they lie in a directory of which each job has its own.
+void check_private_dirs(const Config& config, std::string_view settings, const std::string& conf,
+                        Findings& findings) {
+  const std::string type =
+      slurm_setting(settings, "JobContainerType") + slurm_setting(settings, "NamespaceType");
+  if (!mentions(type, "tmpfs") && !mentions(type, "linux")) return;
+  const bool is_yaml = mentions(type, "linux");
+  const std::string file = beside(conf, is_yaml ? "namespace.yaml" : "job_container.conf");
+  const std::string text = read_file(file).value_or("");
+  for (const std::string& directory :
+       is_yaml ? private_dirs_in_yaml(text) : private_dirs_in_conf(text)) {
+    for (const std::string& path :
+         {config.state_dir, config.file, helper::program_path("pinfold-slurm")}) {
+      if (!path.starts_with(directory + '/')) continue;
+      findings.fail(concat("each job has a ", printable(directory), " of its own, which hides ",
+                           path, " from its steps"),
+                    concat("move that out of ", printable(directory), ", or change ", file));
+    }
+  }
+}
+
+// A node that is not named after its host, or on slurmd's command line, goes unchecked.
+Status check_gpus(const Config& config, const std::optional<Slurmd>& slurmd, Findings& findings) {
   const std::string host = proc::host_name();
-  const auto node = ask({"scontrol", "show", "node", host.substr(0, host.find('.'))});
+  const bool is_named = slurmd && !slurmd->options.node.empty();
+  const auto node = ask({"scontrol", "show", "node",
+                         is_named ? slurmd->options.node : host.substr(0, host.find('.'))});
   const auto lists_gpus = [](std::string_view word) {
     return word.starts_with("Gres=") && mentions(word, "gpu:");
   };
@@ -187,22 +267,29 @@ Status check_gpus(const Config& config, Findings& findings) {
 Status check_setup(const Config& config, Findings& findings) {
   const std::string settings = TRY(ask({"scontrol", "show", "config"}));
   const std::string named = slurm_setting(settings, "PlugStackConfig");
-  const std::string stack =
-      beside(slurm_setting(settings, "SLURM_CONF"), named.empty() ? "plugstack.conf" : named);
+  const std::optional<Slurmd> slurmd = find_slurmd();
+  const std::string conf = local_conf(settings, slurmd);
+  const std::string stack = beside(conf, named.empty() ? "plugstack.conf" : named);
   std::vector<PluginLine> lines;
   find_lines(stack, 0, lines);
   if (lines.empty()) {
+    const bool is_built = access(helper::program_path(kRpcProgram).c_str(), F_OK) == 0;
     return Error{concat(stack, " does not load ", kPlugin),
-                 concat("add 'required <libdir>/pinfold/", kPlugin, "' to it, and restart slurmd")};
+                 concat(is_built ? "" : "run 'pinfold-build-slurm-plugin', ",
+                        "add 'required <libdir>/pinfold/", kPlugin, "' to ",
+                        conf == kFetchedConf ? "the controller's plugstack.conf" : "it",
+                        ", and restart slurmd")};
   }
   if (lines.size() > 1) {
     findings.fail(concat(kPlugin, " is loaded ", lines.size(), " times"),
                   concat("keep one line, in ", lines.front().file));
   }
+  TRY(check_plugin(lines.front(), settings, slurmd, findings));
   check_line(lines.front(), settings, findings);
   check_options(lines.front(), config, findings);
   check_enforcement(settings, findings);
-  return has_gpus(settings) ? check_gpus(config, findings) : Status();
+  check_private_dirs(config, settings, conf, findings);
+  return has_gpus(settings) ? check_gpus(config, slurmd, findings) : Status();
 }
 
 }  // namespace pinfold::slurm

@@ -1,0 +1,93 @@
+#include "execd_plugin/slurm/helper/rpc.h"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "base/text.h"
+#include "execd_plugin/slurm/reply.h"
+#include "helper/process.h"
+#include "helper/programs.h"
+
+namespace pinfold::slurm {
+
+Status Rpc::start(const std::string& slurm_conf) {
+  std::vector<std::string> command{helper::program_path(kRpcProgram)};
+  if (access(command[0].c_str(), X_OK) != 0) {
+    return os_error("run", command[0]).with_remedy(kBuildThePlugin);
+  }
+  if (!slurm_conf.empty()) command.push_back(slurm_conf);
+  errors_ = Fd(memfd_create("errors", MFD_CLOEXEC));
+  int ends[2];
+  if (!errors_ || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+    return os_error("make a socket for", kRpcProgram);
+  }
+  socket_ = Fd(ends[0]);
+  const Fd theirs(ends[1]);
+  const std::vector<char*> arguments = c_strings(command);
+  const pid_t parent = getpid();
+  pid_ = fork();
+  if (pid_ < 0) return os_error("run", command[0]);
+  if (pid_ > 0) return {};
+
+  // It keeps our signal mask, since a job's signals can reach it as they reach us.
+  if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(1);
+  dup2(theirs.get(), STDIN_FILENO);
+  dup2(errors_.get(), STDOUT_FILENO);
+  dup2(errors_.get(), STDERR_FILENO);
+  close(helper::kSocketFd);
+  execv(arguments[0], arguments.data());
+  _exit(1);
+}
+
+Rpc::~Rpc() {
+  if (pid_ <= 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+// The loader's, or libslurm's.
+Error Rpc::last_words() const {
+  const std::string text = reread(errors_.get(), "its errors").value_or("");
+  const std::string said = join(split(trim(text), '\n'), " ");
+  return {concat(kRpcProgram, " has ended", said.empty() ? "" : ": ", printable(said, 512)),
+          "run 'pinfold doctor slurm'"};
+}
+
+Result<RpcWords> Rpc::exchange(const RpcWords& request) const {
+  TRY(started_);
+  std::string text;
+  for (const auto& [name, value] : request) text += concat(name, '=', value.c_str(), '\0');
+  if (!write_all(socket_.get(), text + '\0', kRpcProgram)) return last_words();
+
+  // With this in front, an empty answer ends as any other does.
+  text = '\0';
+  while (!text.ends_with(std::string_view("\0\0", 2))) {
+    char buffer[4096];
+    const ssize_t count = TEMP_FAILURE_RETRY(read(socket_.get(), buffer, sizeof buffer));
+    if (count <= 0) return last_words();
+    text.append(buffer, count);
+  }
+  RpcWords answer;
+  for (const std::string_view word : split(text, '\0')) {
+    const size_t sign = word.find('=');
+    if (sign != std::string_view::npos) answer.emplace(word.substr(0, sign), word.substr(sign + 1));
+  }
+  return answer;
+}
+
+Result<RpcWords> Rpc::call(std::string_view action, const RpcWords& request) const {
+  Result<RpcWords> answer = exchange(request);
+  if (answer && !answer->contains("error")) return answer;
+  const bool is_gone = answer && (*answer)["gone"] == "1";
+  return make_error(
+      is_gone ? ErrorKind::gone : ErrorKind::master_silent,
+      concat("cannot ", action, ": ", answer ? answer->at("error") : answer.error().text()));
+}
+
+}  // namespace pinfold::slurm

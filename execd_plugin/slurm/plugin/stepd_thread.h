@@ -1,0 +1,13 @@
+// With SlurmdParameters=contain_spank, Slurm runs some callbacks in a short-lived clone of
+// slurmstepd. The clone shares its memory, but has a pid, descriptors and namespaces of its own. So
+// the clone hands our work to a thread of the real slurmstepd, and waits for it.
+#pragma once
+
+#include <stdbool.h>
+
+// Call it in slurmstepd itself. Returns 0 or an errno.
+int start_stepd_thread(void);
+void stop_stepd_thread(void);
+
+// Returns what `work` does. Without the thread, it is a plain call.
+bool run_in_stepd(bool (*work)(void*), void* argument);

@@ -1,0 +1,89 @@
+#include "execd_plugin/slurm/slurmd.h"
+
+#include <unistd.h>
+
+#include <climits>
+
+#include "base/directory.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace pinfold::slurm {
+namespace {
+
+// A user can give a setuid program any name, but cannot change what this link says.
+std::string program_of(pid_t pid) {
+  constexpr std::string_view kReplaced = " (deleted)";
+  char path[PATH_MAX] = {};
+  if (readlink(concat("/proc/", pid, "/exe").c_str(), path, sizeof path - 1) <= 0) return "";
+  std::string_view program = path;
+  if (program.ends_with(kReplaced)) program.remove_suffix(kReplaced.size());
+  return std::string(program);
+}
+
+std::optional<Slurmd> as_slurmd(pid_t pid) {
+  const std::string program = program_of(pid);
+  if (base_name(program) != "slurmd") return std::nullopt;
+  const auto status = proc::status(pid);
+  const auto identity = proc::identify(pid);
+  if (!status || status->uid != 0 || !identity) return std::nullopt;
+  const std::string line = read_file(concat("/proc/", pid, "/cmdline")).value_or("");
+  const std::vector<std::string_view> command = split(line, '\0');
+  if (command.empty()) return std::nullopt;
+  return Slurmd{*identity, program, parse_slurmd_options({command.begin() + 1, command.end()})};
+}
+
+}  // namespace
+
+SlurmdOptions parse_slurmd_options(const std::vector<std::string_view>& arguments) {
+  constexpr std::string_view kTakeValue = "dfLnN";
+  SlurmdOptions options;
+  for (auto next = arguments.begin(); next != arguments.end();) {
+    const std::string_view word = *next++;
+    const auto value_from = [&](size_t start) {
+      if (start < word.size()) return std::string(word.substr(start));
+      return next == arguments.end() ? std::string() : std::string(*next++);
+    };
+    if (word == "--conf" || word.starts_with("--conf=")) {
+      options.node_conf = value_from(std::string_view("--conf=").size());
+    }
+    if (word.starts_with("--conf-server")) options.fetches_conf = true;
+    if (!word.starts_with('-') || word.starts_with("--")) continue;
+    // What follows an F is a feature's name.
+    for (size_t i = 1; i < word.size() && word[i] != 'F'; ++i) {
+      if (word[i] == 'Z') options.is_dynamic = true;
+      if (word[i] == 'C' || word[i] == 'G' || word[i] == 'V') options.only_prints = true;
+      if (kTakeValue.find(word[i]) == std::string_view::npos) continue;
+      const std::string value = value_from(i + 1);
+      if (word[i] == 'N') options.node = value;
+      if (word[i] == 'f') options.conf_file = value;
+      break;
+    }
+  }
+  return options;
+}
+
+std::optional<std::string> Slurmd::variable(std::string_view name) const {
+  const std::string environment =
+      read_file(concat("/proc/", identity.pid, "/environ")).value_or("");
+  for (const std::string_view entry : split(environment, '\0')) {
+    if (entry.starts_with(concat(name, '='))) return std::string(entry.substr(name.size() + 1));
+  }
+  return std::nullopt;
+}
+
+std::optional<Slurmd> find_slurmd(std::string_view node) {
+  const auto processes = Directory::open("/proc");
+  if (!processes) return std::nullopt;
+  std::optional<Slurmd> oldest;
+  for (const std::string& entry : processes->list().value_or({})) {
+    const auto pid = parse_integer<pid_t>(entry);
+    auto found = pid ? as_slurmd(*pid) : std::nullopt;
+    if (!found || found->options.only_prints) continue;
+    if (!node.empty() && !found->options.node.empty() && found->options.node != node) continue;
+    if (!oldest || found->identity.start_time < oldest->identity.start_time) oldest = found;
+  }
+  return oldest;
+}
+
+}  // namespace pinfold::slurm
