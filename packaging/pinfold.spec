@@ -28,6 +28,7 @@ in /var/spool/pinfold.
 cp -a %{stage}/usr %{buildroot}/
 install -D -m 644 %{stage}/usr/share/pinfold/pinfold.toml %{buildroot}/etc/pinfold/pinfold.toml
 install -D -m 644 %{stage}/usr/share/pinfold/pinfold.logrotate %{buildroot}/etc/logrotate.d/pinfold
+touch %{buildroot}/usr/{lib64/pinfold/spank_pinfold.so,libexec/pinfold/pinfold-slurm-rpc}
 
 %post
 /sbin/ldconfig
@@ -63,10 +64,17 @@ if [ -d /run/systemd/system ]; then systemctl daemon-reload || :; fi
 /usr/include/pinfold
 /usr/lib/systemd/system/*
 /usr/lib64/libpinfold.so*
-/usr/lib64/pinfold
+%dir /usr/lib64/pinfold
+/usr/lib64/pinfold/bundled
 /usr/lib64/pkgconfig/*
-/usr/libexec/pinfold
+%dir /usr/libexec/pinfold
+/usr/libexec/pinfold/pinfold-devices
+/usr/libexec/pinfold/pinfold-slurm
+/usr/libexec/pinfold/pinfold-tools
 /usr/share/bash-completion/completions/*
 /usr/share/doc/pinfold
 /usr/share/man/*/*
 /usr/share/pinfold
+# pinfold-build-slurm-plugin makes these on the node. An upgrade keeps them, and removal takes them.
+%ghost %attr(755,root,root) /usr/lib64/pinfold/spank_pinfold.so
+%ghost %attr(755,root,root) /usr/libexec/pinfold/pinfold-slurm-rpc
