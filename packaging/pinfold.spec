@@ -28,7 +28,8 @@ in /var/spool/pinfold.
 cp -a %{stage}/usr %{buildroot}/
 install -D -m 644 %{stage}/usr/share/pinfold/pinfold.toml %{buildroot}/etc/pinfold/pinfold.toml
 install -D -m 644 %{stage}/usr/share/pinfold/pinfold.logrotate %{buildroot}/etc/logrotate.d/pinfold
-touch %{buildroot}/usr/{lib64/pinfold/spank_pinfold.so,libexec/pinfold/pinfold-slurm-rpc}
+touch %{buildroot}/usr/lib64/pinfold/spank_pinfold.so
+touch %{buildroot}/usr/libexec/pinfold/pinfold-slurm-rpc
 
 %post
 /sbin/ldconfig
