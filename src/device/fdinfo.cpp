@@ -60,7 +60,7 @@ std::optional<double> load(const DrmEngine& engine, DrmEngine& highest, Duration
 std::optional<DrmClient> parse_fdinfo(std::string_view text) {
   DrmClient client;
   bool has_id = false;
-  Regions monitor;
+  Regions resident;
   Regions allocated;
   for (const std::string_view line : split(text, '\n')) {
     const size_t colon = line.find(':');
@@ -85,14 +85,14 @@ std::optional<DrmClient> parse_fdinfo(std::string_view text) {
       client.engines[std::string(key)].cycles = number;
     } else if (consume(key, "total-cycles-")) {
       client.engines[std::string(key)].total_cycles = number;
-    } else if (consume(key, "monitor-") || (consume(key, "memory-") && !monitor.contains(key))) {
-      add_region(monitor, key, *number, unit);
+    } else if (consume(key, "resident-") || (consume(key, "memory-") && !resident.contains(key))) {
+      add_region(resident, key, *number, unit);
     } else if (consume(key, "total-")) {
       add_region(allocated, key, *number, unit);
     }
   }
   if (!has_id) return std::nullopt;
-  client.memory = device_memory(monitor.empty() ? allocated : monitor);
+  client.memory = device_memory(resident.empty() ? allocated : resident);
   return client;
 }
 

@@ -119,7 +119,7 @@ std::vector<Target> text_targets() {
       {"fdinfo",
        fdinfo,
        {"drm-pdev:\t0000:03:00.0\ndrm-client-id:\t4\ndrm-engine-gfx:\t5 ns\n"
-        "drm-engine-capacity-gfx:\t2\ndrm-memory-vram:\t8 KiB\ndrm-monitor-gtt:\t1 MiB\n--\n"
+        "drm-engine-capacity-gfx:\t2\ndrm-memory-vram:\t8 KiB\ndrm-resident-gtt:\t1 MiB\n--\n"
         "drm-pdev:\t0000:03:00.0\ndrm-client-id:\t4\ndrm-engine-gfx:\t900000000 ns\n",
         "drm-client-id: 1\ndrm-cycles-rcs: 1\ndrm-total-cycles-rcs: 9\ndrm-total-system: 4096\n--\n"
         "drm-client-id: 1\ndrm-cycles-rcs: 5\ndrm-total-cycles-rcs: 19\n"}},

@@ -28,19 +28,19 @@ TEST(Fdinfo, MemoryIsCountedOnceInEachDriversForm) {
   const std::pair<const char*, std::optional<Bytes>> cases[] = {
       // amdgpu: old, then with both names
       {"drm-memory-vram:\t2068 KiB\ndrm-memory-gtt: \t8192 KiB\n", kib(2068)},
-      {"drm-total-vram:\t9 MiB\ndrm-monitor-vram:\t4 MiB\ndrm-memory-vram:\t4096 KiB\n"
+      {"drm-total-vram:\t9 MiB\ndrm-resident-vram:\t4 MiB\ndrm-memory-vram:\t4096 KiB\n"
        "amd-requested-vram:\t9 MiB\n",
        mib(4)},
       // i915: integrated, discrete, and before it told of memory
-      {"drm-monitor-system0:\t3 MiB\ndrm-monitor-stolen-system0:\t100\n", mib(3) + Bytes{100}},
-      {"drm-monitor-system0:\t3 MiB\ndrm-monitor-local0:\t5 MiB\n", mib(5)},
+      {"drm-resident-system0:\t3 MiB\ndrm-resident-stolen-system0:\t100\n", mib(3) + Bytes{100}},
+      {"drm-resident-system0:\t3 MiB\ndrm-resident-local0:\t5 MiB\n", mib(5)},
       {"drm-engine-render:\t5 ns\n", kUnknown},
       // xe
-      {"drm-monitor-gtt:\t64 KiB\ndrm-monitor-vram0:\t1 MiB\ndrm-monitor-vram1:\t2 MiB\n"
+      {"drm-resident-gtt:\t64 KiB\ndrm-resident-vram0:\t1 MiB\ndrm-resident-vram1:\t2 MiB\n"
        "drm-shared-vram0:\t1 MiB\ndrm-total-cycles-rcs:\t900000\n",
        mib(3)},
       {"drm-total-gtt:\t64 KiB\ndrm-total-cycles-rcs:\t900000\n", kib(64)},
-      {"drm-monitor-vram:\t1 furlong\ndrm-monitor-gtt:\t18446744073709551615 MiB\nx\n", kUnknown},
+      {"drm-resident-vram:\t1 furlong\ndrm-resident-gtt:\t18446744073709551615 MiB\nx\n", kUnknown},
   };
   for (const auto& [lines, memory] : cases) EXPECT_EQ(client(1, lines).memory, memory) << lines;
   EXPECT_EQ(client(1, "").pci_address, "0000:03:00.0");
