@@ -28,11 +28,12 @@ struct Device {
   std::string vendor;           // "nvidia", "amd", "intel", or empty
   std::string model;
   std::string pci_address;  // "0000:3b:00.0", or empty
-  std::string parent;       // the id of the card that a MIG instance is cut from
+  std::string parent;       // the id of the card that a MIG instance or a partition is cut from
   std::optional<Bytes> memory;
   NodeSet nodes;                     // the nodes it is near: one, several or none
   std::vector<std::string> bridges;  // its PCI path from the root; near devices share more of it
   std::vector<DeviceNumber> files;   // what a job must open to use it
+  unsigned stacks = 1;               // the devices that an Intel card is to its runtime
 
   friend bool operator==(const Device&, const Device&) = default;
 };

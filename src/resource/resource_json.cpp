@@ -78,6 +78,7 @@ void to_json(Json& json, const Device& device) {
   json["memory_bytes"] = device.memory;
   json["nodes"] = device.nodes;
   json["bridges"] = device.bridges;
+  if (device.stacks != 1) json["stacks"] = device.stacks;
   Json& files = json["files"] = Json::array();
   for (const DeviceNumber& file : device.files)
     files.push_back(Json::array({file.major, file.minor}));
@@ -93,6 +94,7 @@ void from_json(const Json& json, Device& device) {
   read_member(json, "memory_bytes", device.memory);
   read_member(json, "nodes", device.nodes);
   read_member(json, "bridges", device.bridges);
+  read_member(json, "stacks", device.stacks);
   for (const Json& file : json.at("files")) {
     device.files.push_back({file.at(0).get<unsigned>(), file.at(1).get<unsigned>()});
   }

@@ -18,6 +18,7 @@ struct Site {
   std::map<std::string, CpuSet> pools;  // CPUs set apart for the jobs that name the pool
   Policy policy = Policy::best_effort;
   Strategy strategy = Strategy::pack;
+  bool use_isolated_cpus = false;  // treat the CPUs of isolcpus= as any others
 };
 
 }  // namespace pinfold
