@@ -53,15 +53,33 @@ void read_core(Numbers& numbers, Core& core) {
   }
 }
 
+// Returns false for a note that is known and wrong.
+bool read_note(std::string_view note, Topology& topology) {
+  const std::string_view value = note.substr(note.find('=') + 1);
+  if (note.starts_with("isolated=")) {
+    const Result<CpuSet> cpus = CpuSet::parse(value);
+    if (cpus) topology.isolated_cpus = *cpus;
+    return cpus && topology.cpus().contains(*cpus);
+  }
+  if (!note.starts_with("gpu=")) return true;
+  const auto parts = split(value, '@');
+  const auto id = parts.size() == 2 ? parse_integer<uint16_t>(parts[0]) : std::nullopt;
+  const auto index = id ? topology.index_of(*id) : std::nullopt;
+  if (!index || !topology.cpus_of({*id}).empty()) return false;
+  topology.nodes[*index].tier = Tier::gpu;
+  topology.nodes[*index].card = parts[1];
+  return true;
+}
+
 }  // namespace
 
-std::string to_compact(const Topology& topology) {
+std::string to_numbers(const Topology& topology) {
   std::vector<uint64_t> numbers{topology.nodes.size(), topology.cores.size()};
   const auto put = [&numbers](std::initializer_list<uint64_t> more) {
     numbers.insert(numbers.end(), more);
   };
   for (const Node& node : topology.nodes) {
-    put({node.id, node.memory.count, node.tier == Tier::slow, node.huge_pages.size()});
+    put({node.id, node.memory.count, node.tier != Tier::ordinary, node.huge_pages.size()});
     for (const auto& [page, amount] : node.huge_pages) put({page.count, amount.count});
     for (const unsigned distance : node.distances) put({distance});
   }
@@ -72,8 +90,18 @@ std::string to_compact(const Topology& topology) {
   return join(numbers, " ");
 }
 
+std::string to_compact(const Topology& topology) {
+  std::string text = to_numbers(topology);
+  if (!topology.isolated_cpus.empty()) text += concat(";isolated=", topology.isolated_cpus);
+  for (const Node& node : topology.nodes) {
+    if (node.tier == Tier::gpu) text += concat(";gpu=", node.id, '@', node.card);
+  }
+  return text;
+}
+
 Result<Topology> from_compact(std::string_view text) {
-  Numbers numbers(text);
+  const size_t notes = std::min(text.find(';'), text.size());
+  Numbers numbers(text.substr(0, notes));
   Topology topology;
   topology.nodes.resize(numbers.next(kMaxNodes));
   topology.cores.resize(numbers.next(kMaxId + 1));
@@ -87,6 +115,9 @@ Result<Topology> from_compact(std::string_view text) {
     numbers.require(topology.index_of(core.node) && !core.cpus.empty() &&
                     !seen.intersects(core.cpus));
     seen |= core.cpus;
+  }
+  for (const std::string_view note : split(text.substr(notes), ';')) {
+    numbers.require(read_note(note, topology));
   }
   if (!numbers.sound_and_spent()) return Error{.cause = "it describes no machine", .code = EBADMSG};
   return topology;

@@ -18,15 +18,16 @@ constexpr const char* kCacheFile = "topology";
 constexpr Format kCacheFormat{"topology", 1};
 constexpr Duration kDiscoveryTimeout = std::chrono::minutes(2);
 
-// Changes with a reboot, with CPU or memory hotplug, and with the total of huge pages.
+// Changes with a reboot, with CPU or memory hotplug, and with the total of huge pages. The word at
+// its end keeps apart the caches of release 0.1.0, which know no isolated CPU and no GPU memory.
 Result<std::string> hardware_stamp() {
   const std::string cpus = TRY(read_file("/sys/devices/system/cpu/online"));
   // A kernel built without NUMA has no such file.
-  const std::string nodes = read_file("/sys/devices/system/node/online").value_or("");
+  const std::string nodes = read_file("/sys/devices/system/node/has_memory").value_or("");
   const std::string memory = TRY(read_file("/proc/meminfo"));
   return concat(TRY(proc::boot_id()), '/', trim(cpus), '/', trim(nodes), '/',
                 field(memory, "MemTotal").value_or(""), '/', field(memory, "Hugetlb").value_or(""),
-                ';');
+                "/notes;");
 }
 
 // Huge pages can move to another node or size and keep their total. Some pool then shrinks, so the
@@ -69,7 +70,8 @@ Result<Topology> of_host(const std::string& state_dir) {
   Result<Topology> cached = read_cache(state_dir, *stamp);
   if (cached) return cached;
 
-  const auto reply = helper::call({helper::kToolsProgram, "discover-topology"}, kDiscoveryTimeout);
+  const auto reply =
+      helper::call({helper::kToolsProgram, "discover-topology", kWithNotes}, kDiscoveryTimeout);
   const std::string text = reply ? helper::value_of(*reply) : "";
   Result<Topology> topology = reply ? from_compact(text) : reply.error();
   if (!topology) return topology.error().during("cannot discover the topology");

@@ -10,6 +10,9 @@
 
 namespace pinfold::topology {
 
+// The option with which the helper answers in the whole compact form.
+inline constexpr const char* kWithNotes = "--notes";
+
 // Without devices. A cache that is missing, stale, damaged or unwritable only costs time.
 Result<Topology> of_host(const std::string& state_dir);
 

@@ -42,6 +42,30 @@ NodeSet Topology::memory_nodes() const {
   return found;
 }
 
+NodeSet Topology::gpu_nodes() const {
+  NodeSet found;
+  for (const Node& node : nodes) {
+    if (node.tier == Tier::gpu && node.memory > Bytes{}) found.insert(node.id);
+  }
+  return found;
+}
+
+// Each MIG instance has a node of its own, and the driver does not say which. So a card that is
+// known to own no node needs all those whose card is not known.
+NodeSet Topology::gpu_nodes(const Device& device) const {
+  NodeSet own;
+  NodeSet unclaimed;
+  for (const Node& node : nodes) {
+    if (node.tier != Tier::gpu) continue;
+    if (node.card.empty()) {
+      if (device.vendor == "nvidia") unclaimed.insert(node.id);
+    } else if (node.card == device.pci_address) {
+      own.insert(node.id);
+    }
+  }
+  return (own.empty() ? unclaimed : own) & gpu_nodes();
+}
+
 std::optional<CpuSet> Topology::core_cpus(unsigned package, unsigned core) const {
   for (const Core& candidate : cores) {
     if (candidate.package == package && core-- == 0) return candidate.cpus;
@@ -61,7 +85,10 @@ const Device* Topology::find_device(std::string_view id) const {
 void attach_devices(Topology& topology, std::vector<Device> devices) {
   std::set<std::string> passed_over;
   for (const Device& device : devices) passed_over.insert(device.parent);
-  const NodeSet nodes = topology.node_ids();
+  NodeSet nodes;
+  for (const Node& node : topology.nodes) {
+    if (node.tier != Tier::gpu) nodes.insert(node.id);
+  }
   topology.devices.clear();
   for (Device& device : devices) {
     if (!passed_over.insert(device.id).second) continue;

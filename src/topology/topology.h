@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -33,8 +34,9 @@ struct Core {
   friend bool operator==(const Core&, const Core&) = default;
 };
 
-// Slow is all that the firmware sets apart from DRAM: non-volatile, CXL, special-purpose.
-enum class Tier { ordinary, slow };
+// Slow is all that the firmware sets apart from DRAM: non-volatile, CXL, special-purpose. A GPU's
+// memory is a node on some machines. It is for the jobs that have the card, and is never booked.
+enum class Tier { ordinary, slow, gpu };
 
 struct Node {
   NodeId id = 0;
@@ -42,6 +44,7 @@ struct Node {
   std::map<Bytes, Bytes> huge_pages;  // page size -> amount
   Tier tier = Tier::ordinary;
   std::vector<unsigned> distances;  // to each of Topology::nodes, in that order
+  std::string card;                 // for Tier::gpu, the card's PCI address, if that is known
 
   friend bool operator==(const Node&, const Node&) = default;
 };
@@ -50,6 +53,7 @@ struct Topology {
   std::vector<Core> cores;  // in logical order; each online CPU is in exactly one
   std::vector<Node> nodes;  // by rising id; never empty
   std::vector<Device> devices;
+  CpuSet isolated_cpus;  // by isolcpus=: the kernel moves no process to or from them by itself
 
   // All that are online.
   [[nodiscard]] CpuSet cpus() const;
@@ -59,6 +63,9 @@ struct Topology {
   [[nodiscard]] NodeSet node_ids() const;
   // The nodes that have memory, which are all that a cpuset may name.
   [[nodiscard]] NodeSet memory_nodes() const;
+  // Those of them that are GPUs' memory, and those that a job needs to use this device.
+  [[nodiscard]] NodeSet gpu_nodes() const;
+  [[nodiscard]] NodeSet gpu_nodes(const Device& device) const;
 
   // The threads of a package's `core`th core, both counted logically, as schedulers name a core.
   [[nodiscard]] std::optional<CpuSet> core_cpus(unsigned package, unsigned core) const;
@@ -77,7 +84,8 @@ struct Topology {
 };
 
 // Sets the devices that can be granted. One that is listed twice is kept once, a card that is cut
-// into listed MIG instances is left out, and nodes that the machine lacks are forgotten.
+// into listed MIG instances is left out, and no device is near a node that the machine lacks or
+// that is a GPU's memory.
 void attach_devices(Topology& topology, std::vector<Device> devices);
 
 }  // namespace pinfold::topology

@@ -69,6 +69,21 @@ TEST(Topology, TheCompactFormKeepsAllAndRefusesAnyPart) {
   }
 }
 
+TEST(Topology, NotesAddToTheNumbersThatTheFirstReleaseReads) {
+  Topology machine = model_machine({.nodes = 3});
+  machine.cores.resize(4);
+  machine.nodes[1].tier = machine.nodes[2].tier = Tier::slow;
+  const std::string released = to_compact(machine);
+  machine.nodes[1].tier = machine.nodes[2].tier = Tier::gpu;
+  machine.nodes[1].card = "0009:01:00.0";
+  machine.isolated_cpus = {1, 3};
+  EXPECT_EQ(to_numbers(machine), released);
+  EXPECT_EQ(from_compact(to_compact(machine) + ";later=1").value_or({}), machine);
+  for (const char* note : {";isolated=9", ";isolated=x", ";gpu=0@", ";gpu=7@", ";gpu=1"}) {
+    EXPECT_FALSE(from_compact(released + note)) << note;
+  }
+}
+
 TEST(Topology, TheCompactFormRefusesWhatIsNoMachine) {
   ASSERT_TRUE(from_compact("1 1 0 4096 0 0 10 0 0 0 0 1 0"));
   for (const char* text : {

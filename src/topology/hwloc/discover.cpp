@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "topology/compact.h"
 #include "topology/hwloc/gpus.h"
+#include "topology/hwloc/kernel_facts.h"
 
 namespace pinfold::topology {
 namespace {
@@ -48,13 +49,17 @@ bool is_dram(hwloc_obj_t node) {
   return node->subtype == nullptr || std::string_view(node->subtype) == "DRAM";
 }
 
+bool is_gpu_memory(hwloc_obj_t node) {
+  return node->subtype != nullptr && std::string_view(node->subtype) == "GPUMemory";
+}
+
 // hwloc lends CPUs to the nodes that have none, so several may claim a CPU. Its own node is the
 // most local one, then DRAM, then the lowest id, since the kernel numbers nodes with CPUs first.
 hwloc_obj_t home_of(hwloc_obj_t thread) {
   for (hwloc_obj_t up = thread; up != nullptr; up = up->parent) {
     hwloc_obj_t best = nullptr;
     for (hwloc_obj_t node = up->memory_first_child; node != nullptr; node = node->next_sibling) {
-      if (node->type != HWLOC_OBJ_NUMANODE) continue;
+      if (node->type != HWLOC_OBJ_NUMANODE || is_gpu_memory(node)) continue;
       if (best == nullptr ||
           std::pair(!is_dram(node), node->os_index) < std::pair(!is_dram(best), best->os_index)) {
         best = node;
@@ -71,6 +76,7 @@ unsigned number_of(std::map<Key, unsigned>& seen, const Key& key) {
   return seen.try_emplace(key, seen.size()).first->second;
 }
 
+#if HWLOC_API_VERSION >= 0x00020400
 // hwloc lists kinds from the slowest up, and makes a kind of each turbo frequency. Where the core
 // type or else the base frequency is known, only that counts.
 std::vector<unsigned> kind_numbers(hwloc_topology_t machine) {
@@ -91,8 +97,20 @@ std::vector<unsigned> kind_numbers(hwloc_topology_t machine) {
   return numbers;
 }
 
-Result<std::vector<Core>> read_cores(hwloc_topology_t machine) {
+void read_kinds(hwloc_topology_t machine, std::vector<Core>& cores) {
   const std::vector<unsigned> kinds = kind_numbers(machine);
+  for (Core& core : cores) {
+    hwloc_obj_t thread = hwloc_get_pu_obj_by_os_index(machine, core.cpus.ids().front());
+    const int kind = hwloc_cpukinds_get_by_cpuset(machine, thread->cpuset, 0);
+    if (kind >= 0) core.kind = kinds[kind];
+  }
+}
+#else
+// Before 2.4, hwloc knows only one kind of core.
+void read_kinds(hwloc_topology_t /*machine*/, std::vector<Core>& /*cores*/) {}
+#endif
+
+Result<std::vector<Core>> read_cores(hwloc_topology_t machine) {
   std::map<hwloc_obj_t, unsigned> packages;
   std::map<hwloc_obj_t, unsigned> caches;
   std::vector<Core> cores;
@@ -108,15 +126,14 @@ Result<std::vector<Core>> read_cores(hwloc_topology_t machine) {
       }
       hwloc_obj_t home = home_of(thread);
       if (home == nullptr) home = hwloc_get_obj_by_type(machine, HWLOC_OBJ_NUMANODE, 0);
-      const int kind = hwloc_cpukinds_get_by_cpuset(machine, thread->cpuset, 0);
       cores.push_back({.node = home->os_index,
                        .package = number_of(packages, package),
-                       .cache = number_of(caches, cache),
-                       .kind = kind < 0 ? 0 : kinds[kind]});
+                       .cache = number_of(caches, cache)});
     }
     cores.back().cpus.insert(thread->os_index);
     last_core = core;
   }
+  read_kinds(machine, cores);
   return cores;
 }
 
@@ -130,7 +147,9 @@ Node read_node(hwloc_obj_t object, const std::vector<Core>& cores) {
   }
   // Where HBM is all that the cores have, it is their ordinary memory.
   if (!is_dram(object) && std::ranges::count(cores, node.id, &Core::node) == 0) {
-    node.tier = Tier::slow;
+    node.tier = is_gpu_memory(object) ? Tier::gpu : Tier::slow;
+    const char* card = hwloc_obj_get_info_by_name(object, "PCIBusID");
+    if (node.tier == Tier::gpu && card != nullptr) node.card = printable(card);
   }
   return node;
 }
@@ -187,11 +206,30 @@ bool loads(hwloc_topology_t machine) {
   return status == 0 && hwloc_topology_load(machine) == 0;
 }
 
+// Format 3.0 only adds to 2.0 what an older hwloc passes over, and leaves out the huge pages. But
+// hwloc before 2.10 refuses it for its number.
+Status accept_version(std::string& xml) {
+  constexpr std::string_view kOpening = "<topology version=\"";
+  const size_t opening = xml.find(kOpening);
+  if (opening == std::string::npos) return {};
+  const size_t first = opening + kOpening.size();
+  const std::string version = xml.substr(first, xml.find('"', first) - first);
+  if (version == "3.0") {
+    xml[first] = '2';
+  } else if (parse_integer<unsigned>(version.substr(0, version.find('.'))) > 2U) {
+    return Error{concat("it is hwloc XML of version ", printable(version),
+                        ", and Pinfold reads versions up to 3.0"),
+                 "export it again with `lstopo --export-xml-flags v2 FILE.xml`", ENOTSUP};
+  }
+  return {};
+}
+
 Result<Topology> load_xml(const std::string& path) {
   std::string xml = TRY(read_file(path));
   // Editors on other systems add these, and hwloc's own parser knows neither.
   if (xml.starts_with("\xEF\xBB\xBF")) xml.erase(0, 3);
   std::erase(xml, '\r');
+  TRY(accept_version(xml));
   const Machine machine = TRY(new_machine());
   hwloc_topology_set_io_types_filter(machine.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
   if (hwloc_topology_set_xmlbuffer(machine.get(), xml.c_str(), xml.size() + 1) != 0 ||
@@ -235,11 +273,16 @@ Result<Topology> load_synthetic(const std::string& description) {
 
 Result<Topology> discover() {
   const Machine machine = TRY(new_machine());
-  hwloc_topology_set_flags(machine.get(), HWLOC_TOPOLOGY_FLAG_INCLUDE_DISALLOWED);
+  // This is hwloc 2.0's name for the flag that includes what lies outside the caller's cpuset.
+  hwloc_topology_set_flags(machine.get(), HWLOC_TOPOLOGY_FLAG_WHOLE_SYSTEM);
   // That back end binds itself to each CPU in turn, so its answer depends on the caller's cpuset.
-  hwloc_topology_set_components(machine.get(), HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  setenv("HWLOC_COMPONENTS", "-x86", 1);
+  // From 2.1 to 2.10, and on POWER, hwloc would hide the nodes that are GPUs' memory.
+  setenv("HWLOC_KEEP_NVIDIA_GPU_NUMA_NODES", "1", 1);
   if (hwloc_topology_load(machine.get()) != 0) return os_error("read this host with hwloc");
-  return read_machine(machine.get());
+  Topology topology = TRY(read_machine(machine.get()));
+  add_kernel_facts("", topology);
+  return topology;
 }
 
 Result<Topology> load(const std::string& file_or_synthetic) {

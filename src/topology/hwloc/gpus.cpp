@@ -1,7 +1,9 @@
 #include "topology/hwloc/gpus.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
+#include <map>
 
 #include "base/text.h"
 
@@ -65,10 +67,11 @@ std::string bridge_name(const hwloc_obj_attr_u::hwloc_bridge_attr_s& bridge) {
 }
 
 std::optional<Bytes> memory_of(hwloc_obj_t card) {
-  // hwloc gives these in KiB.
-  const auto size =
-      parse_integer<uint32_t>(info(card, {"CUDAGlobalMemorySize", "RSMIVRAMSize",
-                                          "LevelZeroHBMSize", "OpenCLGlobalMemorySize"}));
+  std::string_view text = info(
+      card, {"CUDAGlobalMemorySize", "RSMIVRAMSize", "LevelZeroHBMSize", "OpenCLGlobalMemorySize"});
+  // hwloc gives these in KiB, and from 3.0 says so.
+  if (text.ends_with("KiB")) text.remove_suffix(3);
+  const auto size = parse_integer<uint32_t>(text);
   return size > 0U ? std::optional(kib(*size)) : std::nullopt;
 }
 
@@ -76,7 +79,6 @@ Device describe(hwloc_topology_t machine, hwloc_obj_t card) {
   Device device;
   device.pci_address = pci_address(card->attr->pcidev);
   device.id = printable(info(card, {"NVIDIAUUID", "AMDUUID", "LevelZeroUUID"}));
-  if (device.id.empty()) device.id = device.pci_address;
   device.vendor = vendor_of(card);
   device.model = printable(info(card, {"GPUModel", "LevelZeroModel", "PCIDevice"}));
   device.memory = memory_of(card);
@@ -99,6 +101,12 @@ std::vector<Device> gpus_in(hwloc_topology_t machine) {
   for (hwloc_obj_t card = hwloc_get_next_pcidev(machine, nullptr); card != nullptr;
        card = hwloc_get_next_pcidev(machine, card)) {
     if (is_gpu(card)) gpus.push_back(describe(machine, card));
+  }
+  // People blank the UUIDs of a file that they share, and one that two cards have names neither.
+  std::map<std::string, unsigned> uses;
+  for (const Device& gpu : gpus) ++uses[gpu.id];
+  for (Device& gpu : gpus) {
+    if (gpu.id.empty() || uses[gpu.id] > 1) gpu.id = gpu.pci_address;
   }
   return gpus;
 }
