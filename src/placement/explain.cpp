@@ -63,7 +63,8 @@ std::string why_these_cores(const FreeResources& before, const Request& request,
 
 Footprint footprint(const Topology& topology, const Grant& grant) {
   Footprint used;
-  if (!grant.floats) used.nodes = topology.nodes_of(grant.cpus) | grant.mems;
+  if (!grant.floats)
+    used.nodes = topology.nodes_of(grant.cpus) | (grant.mems - topology.gpu_nodes());
   for (const auto& [page, by_node] : grant.huge_pages) {
     for (const auto& [node, amount] : by_node) used.nodes.insert(node);
   }
@@ -114,12 +115,21 @@ std::vector<std::string> explain(const FreeResources& before, const Request& req
   if (request.cores > 0 || request.threads > 0) {
     reasons.push_back(why_these_cores(before, request, grant));
   }
-  const CpuSet taken = grant.cpus - before.unowned(grant.cpus - before.site.reserved_cpus);
+  const CpuSet isolated = grant.cpus & withheld_cpus(before.topology, before.site);
+  if (!isolated.empty()) {
+    reasons.push_back(
+        concat("CPUs ", isolated, " are isolated, so it must bind its own processes."));
+  }
+  const CpuSet taken =
+      grant.cpus - isolated - before.unowned(grant.cpus - before.site.reserved_cpus);
   if (!taken.empty() && grant.job_class != JobClass::reclaimed) {
     reasons.push_back(concat("It overlaps CPUs ", taken, ", which are reserved or dedicated."));
   }
   if (used.uses_slow_memory && !is_decided(request)) {
     reasons.emplace_back("It uses slow memory, as ordinary memory would not do under the policy.");
+  }
+  if (const NodeSet cards = grant.mems & before.topology.gpu_nodes(); !cards.empty()) {
+    reasons.push_back(concat("It may also use the GPU memory of ", nodes_text(cards), '.'));
   }
   if (grant.gpu_memory && request.device_ids.empty()) {
     reasons.emplace_back(before.bookings.device_shares.contains(grant.devices.front())

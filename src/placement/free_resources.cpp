@@ -24,6 +24,10 @@ Bytes reservable(const Node& node) {
   return node.tier == topology::Tier::ordinary ? small_pages(node) : Bytes{};
 }
 
+bool is_booked(const Bookings& bookings, const std::string& device) {
+  return bookings.whole_devices.contains(device) || bookings.device_shares.contains(device);
+}
+
 }  // namespace
 
 uint64_t total(const PerNode& amounts) {
@@ -36,7 +40,8 @@ FreeResources FreeResources::emptied() const {
 }
 
 NodeSet FreeResources::open_nodes() const {
-  return topology.memory_nodes() - site.closed_nodes - bookings.whole_nodes.any();
+  return topology.memory_nodes() - topology.gpu_nodes() - site.closed_nodes -
+         bookings.whole_nodes.any();
 }
 
 CpuSet FreeResources::unowned(CpuSet cpus) const {
@@ -84,11 +89,12 @@ PerNode FreeResources::huge_pages(Bytes page) const {
 }
 
 bool FreeResources::is_free(const Device& device) const {
-  return !bookings.whole_devices.contains(device.id) && !bookings.device_shares.contains(device.id);
+  return !is_booked(bookings, device.id) && !is_booked(bookings, device.parent);
 }
 
 Bytes FreeResources::room_on(const Device& device) const {
   if (device.kind != kGpuKind || bookings.whole_devices.contains(device.id)) return {};
+  if (is_booked(bookings, device.parent)) return {};
   return device.memory.value_or(Bytes{}) - amount_at(bookings.device_shares, device.id);
 }
 

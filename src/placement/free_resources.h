@@ -25,7 +25,7 @@ struct FreeResources {
   // The same machine without jobs.
   [[nodiscard]] FreeResources emptied() const;
 
-  // The nodes that have memory, within our reach, and not some job's own.
+  // The nodes that have the host's memory, within our reach, and not some job's own.
   [[nodiscard]] NodeSet open_nodes() const;
   // Those of `cpus` that no job owns.
   [[nodiscard]] CpuSet unowned(CpuSet cpus) const;
@@ -34,7 +34,7 @@ struct FreeResources {
   // In pages.
   [[nodiscard]] PerNode huge_pages(Bytes page) const;
 
-  // No job has it, or a share of it.
+  // No job has it, a share of it, or the whole card that it is cut from.
   [[nodiscard]] bool is_free(const Device& device) const;
   // The largest share that it can still give; none, if its size is unknown.
   [[nodiscard]] Bytes room_on(const Device& device) const;

@@ -126,7 +126,8 @@ void MemoryChoice::add_demands(std::vector<Demand>& demands) const {
 
 // Each home itself, or for one without memory the nearest that no other job owns.
 NodeSet MemoryChoice::local_nodes(const NodeSet& homes) const {
-  const NodeSet usable = available_.topology.memory_nodes() - available_.site.closed_nodes;
+  const NodeSet usable = available_.topology.memory_nodes() - available_.topology.gpu_nodes() -
+                         available_.site.closed_nodes;
   NodeSet local = homes & usable;
   if (local == homes) return local;
   NodeSet others = available_.open_nodes();

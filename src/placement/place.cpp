@@ -96,6 +96,11 @@ class Attempt {
     } else {
       TRY(place_together(grant));
     }
+    // The driver takes a card's memory from its node as the job's own pages, within the cpuset.
+    const Topology& topology = available_.topology;
+    for (const std::string& id : grant.devices) {
+      grant.mems |= topology.gpu_nodes(*topology.find_device(id)) - available_.site.closed_nodes;
+    }
     return grant;
   }
 
@@ -255,6 +260,9 @@ Result<Grant> place(const Topology& topology, const Site& site, const Bookings& 
   if (ideal) return grant.error().with_remedy("wait for a job to end, or ask for less");
   std::string cause = grant.error().cause;
   if (cause != ideal.error().cause) cause += "; even with no other job, " + ideal.error().cause;
+  if (const CpuSet isolated = withheld_cpus(topology, site); !isolated.empty() && !request.cpus) {
+    cause += concat(" (CPUs ", isolated, " are isolated, and only jobs that name them get them)");
+  }
   return make_error(ErrorKind::too_large, cause,
                     "this machine can never hold it, so change the request or the host");
 }

@@ -21,6 +21,12 @@ CpuSet pool_cpus(const topology::Topology& topology, const Site& site, const std
   return named == site.pools.end() ? CpuSet() : cpus & named->second;
 }
 
+CpuSet withheld_cpus(const topology::Topology& topology, const Site& site) {
+  CpuSet cpus = site.use_isolated_cpus ? CpuSet() : topology.isolated_cpus;
+  for (const auto& [name, set_apart] : site.pools) cpus -= set_apart;
+  return cpus;
+}
+
 PoolBinding pool_binding(const topology::Topology& topology, const Site& site,
                          const Bookings& bookings, JobClass job_class, const std::string& pool) {
   PoolBinding binding{pool_cpus(topology, site, pool), topology.memory_nodes()};
@@ -35,6 +41,7 @@ PoolBinding pool_binding(const topology::Topology& topology, const Site& site,
   if (job_class != JobClass::reclaimed) avoid(binding.cpus, bookings.dedicated_cpus.any());
 
   if (binding.mems.empty()) binding.mems = topology.node_ids();
+  avoid(binding.mems, topology.gpu_nodes());
   avoid(binding.mems, site.closed_nodes);
   avoid(binding.mems, whole_nodes);
   return binding;

@@ -15,6 +15,9 @@ namespace pinfold::placement {
 [[nodiscard]] CpuSet pool_cpus(const topology::Topology& topology, const Site& site,
                                const std::string& pool);
 
+// The isolated CPUs that count as reserved: those in no named pool, unless the site uses them all.
+[[nodiscard]] CpuSet withheld_cpus(const topology::Topology& topology, const Site& site);
+
 struct PoolBinding {
   CpuSet cpus;
   NodeSet mems;
@@ -23,7 +26,7 @@ struct PoolBinding {
 };
 
 // Where the floating jobs of this class and pool run now. Neither set is ever empty: a pool with
-// nothing left overlaps other jobs.
+// nothing left overlaps other jobs. No GPU's memory is among the nodes.
 [[nodiscard]] PoolBinding pool_binding(const topology::Topology& topology, const Site& site,
                                        const Bookings& bookings, JobClass job_class,
                                        const std::string& pool);

@@ -106,6 +106,11 @@ void add_losses(const Zone& earlier, const Zone& now, std::vector<std::string>& 
 
 }  // namespace
 
+const char* tier_name(topology::Tier tier) {
+  if (tier == topology::Tier::gpu) return "gpu";
+  return tier == topology::Tier::slow ? "slow" : "ordinary";
+}
+
 std::string huge_page_resource(Bytes page) {
   constexpr const char* kSuffixes[] = {"", "Ki", "Mi", "Gi", "Ti"};
   size_t power = 0;

@@ -21,6 +21,9 @@ inline constexpr const char* kCpuResource = "cpu";  // in threads
 inline constexpr const char* kCoresResource = "cores";
 inline constexpr const char* kMemoryResource = "memory";
 
+// "ordinary", "slow" or "gpu".
+[[nodiscard]] const char* tier_name(topology::Tier tier);
+
 // "hugepages-2Mi".
 [[nodiscard]] std::string huge_page_resource(Bytes page);
 [[nodiscard]] std::optional<Bytes> huge_page_size(std::string_view resource);

@@ -49,7 +49,7 @@ Json write_attributes(const Zone& zone) {
   };
   if (zone.cpus) add("cpus", zone.cpus->list());
   if (zone.free_cpus) add("free_cpus", zone.free_cpus->list());
-  add("memory_tier", zone.tier == topology::Tier::slow ? "slow" : "ordinary");
+  add("memory_tier", tier_name(zone.tier));
   if (!zone.devices.empty()) add("devices", join(zone.devices, ","));
   if (zone.largest_gpu_share) add("largest_gpu_share_bytes", concat(zone.largest_gpu_share->count));
   return list;
@@ -59,6 +59,7 @@ void read_attribute(const std::string& name, const std::string& value, Zone& zon
   if (name == "cpus") zone.cpus = or_throw(CpuSet::parse(value));
   if (name == "free_cpus") zone.free_cpus = or_throw(CpuSet::parse(value));
   if (name == "memory_tier" && value == "slow") zone.tier = topology::Tier::slow;
+  if (name == "memory_tier" && value == "gpu") zone.tier = topology::Tier::gpu;
   if (name == "largest_gpu_share_bytes") zone.largest_gpu_share = or_throw(parse_size(value));
   if (name == "devices" && !value.empty()) {
     for (const std::string_view id : split(value, ',')) zone.devices.emplace_back(id);

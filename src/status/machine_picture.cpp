@@ -82,7 +82,9 @@ std::string machine_picture(const FreeResources& before, const FreeResources& af
     const topology::Node& node = topology.nodes[i];
     rows.push_back({concat(node.id), cores[i], topology.cpus_of({node.id}).list(),
                     concat(Bytes{free[i]}, " of ", Bytes{allocatable[i]},
-                           node.tier == topology::Tier::slow ? " (slow)" : ""),
+                           node.tier == topology::Tier::ordinary
+                               ? ""
+                               : concat(" (", placement::tier_name(node.tier), ')')),
                     devices[i]});
     marks += cores[i] + devices[i];
   }

@@ -154,6 +154,7 @@ Bytes add_zones(Exposition& page, const job::HostResources& resources) {
       page.gauge("pinfold_zone_allocatable", "What jobs may have of it.", id, allocatable);
       page.gauge("pinfold_zone_available", "What is not granted of that.", id, available);
     }
+    if (zone.tier == topology::Tier::gpu) continue;
     memory += Bytes{zone.resource(placement::kMemoryResource).capacity};
   }
   return memory;

@@ -20,7 +20,8 @@ def mask(ids):
 
 def machine_xml(nodes, distances=None):
     """A package for each node, which is a dict of `id`, `cpus`, `gib` and optionally `gpus` (PCI
-    bus numbers), `huge` (pages of 2 MiB) and `slow` (the id of an NVM node beside it)."""
+    bus numbers), `huge` (pages of 2 MiB), `slow` (the id of an NVM node beside it) and
+    `hbm` (the id of a node that is its first GPU's memory)."""
     def tag(kind, index, cpus, ids, inner="", more=""):
         return (f'<object type="{kind}" os_index="{index}" cpuset="{mask(cpus)}" '
                 f'complete_cpuset="{mask(cpus)}" nodeset="{mask(ids)}" '
@@ -36,13 +37,17 @@ def machine_xml(nodes, distances=None):
 
     body, all_cpus, all_ids = "", [], []
     for package, node in enumerate(nodes):
-        cpus, ids = node["cpus"], [node["id"], *([node["slow"]] if "slow" in node else [])]
+        cpus, ids = node["cpus"], [node[key] for key in ("id", "slow", "hbm") if key in node]
         pages = ('<page_type size="4096" count="0"/>\n'
                  f'<page_type size="2097152" count="{node.get("huge", 0)}"/>\n')
         inner = tag("NUMANode", ids[0], cpus, ids[:1], pages, f'local_memory="{node["gib"] * GIB}"')
-        for slow in ids[1:]:
-            inner += tag("NUMANode", slow, cpus, [slow],
+        if "slow" in node:
+            inner += tag("NUMANode", node["slow"], cpus, [node["slow"]],
                          more=f'subtype="NVM" local_memory="{64 * GIB}"')
+        if "hbm" in node:
+            inner += tag("NUMANode", node["hbm"], cpus, [node["hbm"]],
+                         f'<info name="PCIBusID" value="0000:{node["gpus"][0]:02x}:00.0"/>\n',
+                         f'subtype="GPUMemory" local_memory="{96 * GIB}"')
         for core, cpu in enumerate(cpus):  # core ids repeat across packages
             inner += tag("Core", core, [cpu], ids, tag("PU", cpu, [cpu], ids))
         body += tag("Package", package, cpus, ids, inner + "".join(map(gpu, node.get("gpus", []))))
@@ -149,6 +154,48 @@ def test_gpus_come_from_the_xml_whatever_its_line_ends(node):
     assert (grant["cpus"], grant["devices"]) == ("1", ["GPU-1", "GPU-2"])
     grants = plan(node, machine, "--count 3 --gpu-mem 6G")
     assert [grant["devices"] for grant in grants] == [["GPU-1"], ["GPU-1"], ["GPU-2"]]
+
+
+@host
+def test_cards_whose_uuids_were_blanked_are_still_two(node):
+    text = machine_xml([dict(id=0, cpus=[0], gib=8, gpus=[1, 2, 3])])
+    blanked = re.sub("GPU-[12]", "GPU-00000000-0000-0000-0000-000000000000", text)
+    [grant] = plan(node, write(node, "blanked.xml", blanked), "--gpus 3")
+    assert grant["devices"] == ["0000:01:00.0", "0000:02:00.0", "GPU-3"]
+
+
+@host
+def test_xml_of_version_3_0_is_read_and_a_later_one_is_refused_for_its_version(node):
+    text = machine_xml([dict(id=0, cpus=[0], gib=8), dict(id=1, cpus=[1], gib=4, gpus=[1])],
+                       distances=[10, 32, 32, 10])
+    text = re.sub("<page_type.*\n", "", text)
+    expected = zones(node, "--topology", write(node, "v2.xml", text))
+    assert (expected["node-0"]["node-1"], expected["node-1"]["largest_gpu_share_bytes"]) == (
+        32, str(16 * GIB))
+    for old, new in (('osdev_type="5"', 'id="obj9" osdev_type="12"'), ('"16777216"', '"16777216KiB"'),
+                     ('] a1"', '] a1 00"'), ('version="2.0"', 'version="3.0"'),
+                     ("</topology>", '<info name="Backend" value="Linux"/>\n</topology>')):
+        text = text.replace(old, new)
+    assert zones(node, "--topology", write(node, "v3.xml", text)) == expected
+    for version in "3.1", "4.0":
+        later = write(node, "later.xml", text.replace('"3.0"', f'"{version}"'))
+        assert f"of version {version}" in node.refuses("zones --topology", later)
+
+
+@host
+def test_a_gpus_memory_node_is_its_jobs_alone_and_no_memory_of_the_hosts(node):
+    machine = xml(node, dict(id=0, cpus=[0], gib=8, gpus=[1], hbm=2),
+                  dict(id=1, cpus=[1], gib=8, gpus=[2], hbm=10))
+    card = zones(node, "--topology", machine)["node-10"]
+    assert (card["memory"], card["memory_tier"]) == ((96 * GIB, 0, 0), "gpu")
+    grants = plan(node, machine, "--count 2 --cores 1 --gpus 1 --policy single-numa-node")
+    assert [(grant["cpus"], grant["mems"]) for grant in grants] == [("0", "0,2"), ("1", "1,10")]
+    assert plan(node, machine, "")[0]["mems"] == "0-1"
+    assert "16 GiB free" in plan(node, machine, "--cores 1 --mem 17G", status=1)[0]["refused"]
+    text = node.pinfold("plan --cores 1 --gpus 1 --topology", machine).out
+    assert "Node 0 alone holds" in text and "GPU memory of node 2" in text
+    saved = save_zones(node, "superchip", machine)
+    assert json.loads(node.pinfold("plan --json --cores 1 --gpus 1", saved).out)["nodes"] == "0"
 
 
 @host

@@ -42,6 +42,54 @@ Request gpus(unsigned count, unsigned cores = 0) {
   return {.cores = cores, .devices = {{kGpuKind, count}}};
 }
 
+// Two superchips: node 2 is the memory of g0, and node 3 that of g1.
+topology::Topology superchips() {
+  topology::Topology machine = model_machine({.nodes = 4, .gpus = 1});
+  machine.cores.resize(8);
+  machine.devices.resize(2);
+  for (const size_t chip : {0, 1}) {
+    machine.nodes[2 + chip].tier = topology::Tier::gpu;
+    machine.nodes[2 + chip].card = machine.devices[chip].pci_address = concat("pci", chip);
+    machine.devices[chip].vendor = "nvidia";
+  }
+  return machine;
+}
+
+TEST_F(Placement, AGpusMemoryNodeGoesWithTheCardAndIsNeverBooked) {
+  machine = superchips();
+  EXPECT_EQ(binding(JobClass::shared), "0-7 on 0-1");
+  EXPECT_THAT(refused({.cores = 1, .memory = gib(17)}, ErrorKind::too_large), HasSubstr("16 GiB"));
+  Request request = gpus(1, 2);
+  request.memory = gib(1);
+  request.policy = Policy::single_numa_node;
+  const Grant dedicated = start(request);
+  EXPECT_EQ(dedicated.mems.list(), "0,2");
+  EXPECT_EQ(dedicated.memory_by_node, (BytesByNode{{0, gib(1)}}));
+  EXPECT_EQ(start({.gpu_memory = gib(1)}).mems.list(), "0-1,3");
+  EXPECT_EQ(start({.cpus = CpuSet{7}, .mems = NodeSet{1}, .device_ids = {"g0"}}).mems.list(),
+            "1-2");
+  EXPECT_EQ(start({.cpus = CpuSet{7}, .mems = NodeSet{1, 3}}).mems.list(), "1,3");
+}
+
+TEST_F(Placement, AMigInstanceGetsTheGpuNodesThatNoCardClaims) {
+  machine = superchips();
+  machine.nodes[3].card.clear();
+  EXPECT_EQ(start({.cores = 1, .device_ids = {"g0"}}).mems.list(), "0,2");
+  EXPECT_EQ(start({.cores = 1, .device_ids = {"g1"}}).mems.list(), "1,3");
+  machine.nodes[2].memory = {};  // offline, and so of no use to a cpuset or to the other card
+  EXPECT_EQ(start({.cores = 1, .device_ids = {"g0"}}).mems.list(), "0");
+}
+
+TEST_F(Placement, NoPartitionIsFreeWhileAnOlderJobHasItsWholeCard) {
+  machine.devices = {{.id = "card-p0", .parent = "card", .memory = gib(8)}};
+  const Grant older{.devices = {"card"}};
+  bookings.add(older);
+  refused(gpus(1), ErrorKind::no_room);
+  refused({.gpu_memory = gib(1)}, ErrorKind::no_room);
+  bookings.subtract(older);
+  EXPECT_EQ(devices(gpus(1)), "card-p0");
+}
+
 TEST_F(Placement, PackFillsANodeAndSpreadTakesTheEmptiest) {
   EXPECT_EQ(cpus({.cores = 1}), "0");
   EXPECT_EQ(cpus({.cores = 1}), "1");

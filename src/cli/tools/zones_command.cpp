@@ -18,7 +18,9 @@ std::string zones_text(const placement::Zones& zones) {
       if (capacity == 0 && name != placement::kMemoryResource) continue;
       std::string note;
       if (name == placement::kCpuResource && available > 0) note = "CPUs " + zone.free_cpus->list();
-      if (name == placement::kMemoryResource && zone.tier == topology::Tier::slow) note = "slow";
+      if (name == placement::kMemoryResource && zone.tier != topology::Tier::ordinary) {
+        note = placement::tier_name(zone.tier);
+      }
       amounts.push_back({concat(zone.node), name, placement::format_amount(name, capacity),
                          placement::format_amount(name, allocatable),
                          placement::format_amount(name, available), note});
