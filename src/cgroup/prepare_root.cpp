@@ -81,9 +81,22 @@ Status fill_cpuset(const Hierarchy& hierarchy, const Directory& cgroup, bool our
   return write_cpuset(hierarchy, cgroup, offered);
 }
 
+// A GPU's driver may add its memory, as a node without CPUs, after the root was made.
+bool lacks_added_memory(const NodeSet& mems) {
+  const auto nodes_with = [](const char* what) {
+    const std::string list = read_file(concat("/sys/devices/system/node/has_", what)).value_or("");
+    return NodeSet::parse(list).value_or({});
+  };
+  const NodeSet missing = nodes_with("memory") - mems;
+  return !missing.empty() && !nodes_with("cpu").contains(missing);
+}
+
 Status prepare_cpuset(const Hierarchy& hierarchy, const Directory& root, Root::Origin origin) {
   const Binding present = TRY(read_cpuset(hierarchy, root));
-  if (!present.mems.empty() && present.cpus.contains(TRY(proc::online_cpus()))) return {};
+  if (!present.mems.empty() && !lacks_added_memory(present.mems) &&
+      present.cpus.contains(TRY(proc::online_cpus()))) {
+    return {};
+  }
   const Status filled = fill_cpuset(hierarchy, root, origin != Root::Origin::configured,
                                     origin == Root::Origin::prepared);
   // A root that stays narrow can still hold jobs.

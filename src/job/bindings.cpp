@@ -15,7 +15,8 @@ namespace {
 
 using PoolBindings = std::map<std::string, placement::PoolBinding>;  // by pool_key()
 
-Status move_job(const Host& host, const JobId& id, const PoolBindings& moved) {
+Status move_job(const Host& host, const JobId& id, const PoolBindings& moved,
+                const NodeSet& gpu_nodes) {
   const auto journal = ledger::Journal::open(host.store(), id);
   // Repairs need the ledger's lock, which we hold. Whoever makes them moves the job.
   if (!journal)
@@ -24,7 +25,8 @@ Status move_job(const Host& host, const JobId& id, const PoolBindings& moved) {
   const auto binding = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
   if (binding == moved.end() || !record.grant.floats || !enclosure_of(record).is_ours()) return {};
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(id)));
-  const cgroup::Binding wanted{binding->second.cpus, binding->second.mems};
+  const cgroup::Binding wanted{binding->second.cpus,
+                               binding->second.mems | (record.grant.mems & gpu_nodes)};
   return cgroup::unless_vanished(cgroup::rebind(tree, wanted, journal->progress().bindings));
 }
 
@@ -50,7 +52,7 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
   // Should a move fail, the next caller must try them all again.
   for (const auto& [key, binding] : moved) ledger.pool_bindings()[key].clear();
   for (const JobId& id : TRY(ledger::list_ids(TRY(host.store().floating())))) {
-    const Status status = move_job(host, id, moved);
+    const Status status = move_job(host, id, moved, topology.gpu_nodes());
     if (!status) return status.error().during(concat("moving job ", id, " within its pool"));
   }
   for (const auto& [key, binding] : moved)

@@ -32,8 +32,9 @@ Result<Directory> Host::adapter_directory(const std::string& name) const {
 Host::Usable Host::usable(const topology::Topology& machine) const {
   const auto root = usual_root();
   const auto binding = root ? cgroup::binding_of(*root) : std::nullopt;
-  if (!binding || binding->cpus.empty()) return {machine.cpus(), machine.memory_nodes()};
-  return {binding->cpus, machine.memory_nodes() & binding->mems};
+  const NodeSet nodes = machine.memory_nodes() - machine.gpu_nodes();
+  if (!binding || binding->cpus.empty()) return {machine.cpus(), nodes};
+  return {binding->cpus, nodes & binding->mems};
 }
 
 Status Host::prepare_shared_root() const {

@@ -7,15 +7,19 @@
 #include "device/inventory.h"
 #include "job/host.h"
 #include "ledger/ledger.h"
+#include "placement/pool.h"
 #include "topology/host.h"
 
 namespace pinfold::job {
 namespace {
 
-// A root may not have got back a CPU that has returned, as it would at the next start.
+// A root may not have got a CPU or a node that has come since, as it would at the next start.
 void restore_root_cpus(const cgroup::Root& root, const topology::Topology& topology) {
   const auto binding = cgroup::binding_of(root);
-  if (!binding || binding->cpus.contains(topology.cpus())) return;
+  if (!binding || (binding->cpus.contains(topology.cpus()) &&
+                   binding->mems.contains(topology.memory_nodes()))) {
+    return;
+  }
   if (Directory::open(root.hierarchies.front().directory)) {
     log::if_failed(cgroup::prepare_root(root), "cannot prepare the cgroup root");
   }
@@ -42,6 +46,7 @@ Result<HostResources> host_resources(const Config& config) {
 
 Site site_within(const std::optional<cgroup::Root>& root, Site site,
                  const topology::Topology& topology) {
+  site.reserved_cpus |= placement::withheld_cpus(topology, site);
   if (const auto binding = root ? cgroup::binding_of(*root) : std::nullopt) {
     site.reserved_cpus |= topology.cpus() - binding->cpus;
     site.closed_nodes = topology.memory_nodes() - binding->mems;

@@ -21,7 +21,8 @@ struct HostResources {
 // Changes neither the ledger nor any cgroup.
 Result<HostResources> host_resources(const Config& config);
 
-// The site's rules, with the CPUs and nodes that `root` lacks put out of reach.
+// The site's rules, with the CPUs and nodes that `root` lacks put out of reach, and the
+// isolated CPUs reserved.
 [[nodiscard]] Site site_within(const std::optional<cgroup::Root>& root, Site site,
                                const topology::Topology& topology);
 
