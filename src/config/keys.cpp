@@ -78,6 +78,12 @@ Result<device::OverShare> over_share(const std::string& text) {
   return Error{concat("unknown action ", quote(text)), "write \"flag\" or \"kill\"", EINVAL};
 }
 
+Result<device::CudaNames> cuda_names(const std::string& text) {
+  if (text == "uuids") return device::CudaNames::uuids;
+  if (text == "numbers") return device::CudaNames::numbers;
+  return Error{concat("unknown form ", quote(text)), "write \"uuids\" or \"numbers\"", EINVAL};
+}
+
 // fpga = ["/dev/fpga0", "/dev/fpga1"]
 Status read_device_kind(const Value& kind, device::Settings& settings) {
   if (kind.key.empty() || kind.key == device::kUnavailableKind ||
@@ -128,11 +134,13 @@ Status read_keys(std::string_view text, Config& config) {
       {"freeze_quarantine", into(config.freeze_quarantine)},
       {"reserved_cpus", into(site.reserved_cpus, CpuSet::parse)},
       {"reserved_memory", [&](const Value& value) { return read_reserved_memory(value, site); }},
+      {"use_isolated_cpus", into(site.use_isolated_cpus)},
       {"policy", into(site.policy, parse_policy)},
       {"strategy", into(site.strategy, parse_strategy)},
       {"nvml_library", into(config.devices.nvml_library, library)},
       {"driver_timeout", into(config.devices.driver_timeout, interval)},
       {"over_share", into(config.devices.over_share, over_share)},
+      {"cuda_visible_devices", into(config.devices.cuda_names, cuda_names)},
       {"devices",
        [&](const Value& kinds) {
          return read_each(kinds, Value::Type::table, [&](const Value& kind) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "device/settings.h"
 #include "resource/device.h"
 
 namespace pinfold::device {
@@ -17,7 +18,7 @@ namespace pinfold::device {
 // For each vendor on the host, the variable that shows its runtime the granted cards and hides the
 // rest. Runtimes that take indices count the cards they can open, hence `fenced`.
 [[nodiscard]] std::map<std::string, std::string> environment(
-    const std::vector<Device>& devices, const std::vector<std::string>& granted,
-    bool fenced = true);
+    const std::vector<Device>& devices, const std::vector<std::string>& granted, bool fenced = true,
+    CudaNames cuda_names = CudaNames::uuids);
 
 }  // namespace pinfold::device

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "base/seal.h"
+#include "device/amd_partitions.h"
 #include "device/driver_helper.h"
 #include "device/nvidia.h"
 #include "device/sysfs.h"
@@ -84,6 +85,7 @@ KernelView look(const Settings& settings) {
     view.drm = true;
     view.text += ' ' + name;
   }
+  if (view.drm) view.text += amd_layout("");
   for (const auto& [kind, paths] : settings.named) {
     for (const std::string& path : paths) {
       const auto file = character_device(path);
@@ -118,11 +120,6 @@ void discover(const Settings& settings, const KernelView& view, Cache& cache) {
                        std::ranges::count_if(cache.devices, is_readable);
   if (!cache.in_doubt) cache.devices = std::move(devices);
   cache.made = uptime();
-}
-
-// Intel puts it at this address in every processor that has one.
-bool is_integrated(const Device& card) {
-  return card.vendor == "intel" && card.pci_address == "0000:00:02.0";
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct Reading {
   std::optional<std::string> health;  // what is wrong, if anything
   std::optional<Bytes> memory_used;
   std::optional<double> utilization;
-  // For a MIG instance these three are the whole card's.
+  // For a MIG instance or a partition, these three are the whole card's.
   std::optional<double> watts;
   std::optional<double> joules;  // a counter, which starts over with the driver
   std::optional<double> celsius;

@@ -6,10 +6,13 @@
 #include <algorithm>
 #include <cerrno>
 #include <climits>
+#include <cstdint>
 #include <cstdlib>
+#include <map>
 
 #include "base/directory.h"
 #include "base/text.h"
+#include "device/amd_partitions.h"
 
 namespace pinfold::device {
 namespace {
@@ -55,6 +58,45 @@ void locate(const std::string& root, const std::string& directory, Device& devic
   if (node && *node <= kMaxId) device.nodes = {static_cast<NodeId>(*node)};
 }
 
+std::vector<DeviceNumber> drm_files(const std::string& directory) {
+  std::vector<DeviceNumber> files;
+  for (const std::string& name : names_in(directory + "/drm")) {
+    const std::string text = text_of(concat(directory, "/drm/", name, "/dev"));
+    const auto parts = split(text, ':');
+    if (parts.size() != 2) continue;
+    const auto major_number = parse_integer<unsigned>(parts[0]);
+    const auto minor_number = parse_integer<unsigned>(parts[1]);
+    if (major_number && minor_number) files.push_back({*major_number, *minor_number});
+  }
+  return files;
+}
+
+size_t count_numbered(const std::string& directory, std::string_view prefix) {
+  return std::ranges::count_if(names_in(directory), [prefix](std::string_view name) {
+    return name.starts_with(prefix) && parse_integer<unsigned>(name.substr(prefix.size()));
+  });
+}
+
+// xe has a tile for each stack, and i915 a "gt". The second gt of a processor's own graphics is its
+// media engine.
+unsigned stacks_of(const std::string& directory, const Device& card) {
+  if (card.vendor != "intel" || is_integrated(card)) return 1;
+  size_t stacks = std::max<size_t>(count_numbered(directory, "tile"), 1);
+  for (const std::string& name : names_in(directory + "/drm")) {
+    stacks = std::max(stacks, count_numbered(concat(directory, "/drm/", name, "/gt"), "gt"));
+  }
+  return stacks;
+}
+
+// A serial number that two cards have names neither.
+void tell_twins_apart(std::vector<Device>& cards) {
+  std::map<std::string, unsigned> uses;
+  for (const Device& card : cards) ++uses[card.id];
+  for (Device& card : cards) {
+    if (uses[card.id] > 1) card.id = "PCI-" + card.pci_address;
+  }
+}
+
 std::optional<double> scaled(std::optional<uint64_t> number, double unit) {
   return number ? std::optional(static_cast<double>(*number) / unit) : std::nullopt;
 }
@@ -79,22 +121,24 @@ void locate_card(const std::string& root, Device& card) {
   if (card.pci_address.empty()) return;
   const std::string directory = card_directory(root, card);
   locate(root, directory, card);
-  for (const std::string& name : names_in(directory + "/drm")) {
-    const std::string text = text_of(concat(directory, "/drm/", name, "/dev"));
-    const auto parts = split(text, ':');
-    if (parts.size() != 2) continue;
-    const auto major_number = parse_integer<unsigned>(parts[0]);
-    const auto minor_number = parse_integer<unsigned>(parts[1]);
-    if (major_number && minor_number) card.files.push_back({*major_number, *minor_number});
-  }
+  std::ranges::copy(drm_files(directory), std::back_inserter(card.files));
+}
+
+bool is_integrated(const Device& card) {
+  return card.vendor == "intel" && card.pci_address == "0000:00:02.0";
 }
 
 std::vector<Device> drm_cards(const std::string& root) {
   std::vector<Device> cards;
+  std::vector<AmdRenderNode> amd_nodes;
   for (const std::string& name : names_in(root + "/sys/class/drm")) {
     if (!name.starts_with("renderD")) continue;
     const std::string directory = resolved(concat(root, "/sys/class/drm/", name, "/device"));
     const std::string driver = base_name(resolved(directory + "/driver"));
+    const unsigned number = parse_integer<unsigned>(name.substr(name.find('D') + 1)).value_or(0);
+    if (base_name(directory).starts_with("amdgpu_xcp")) {
+      amd_nodes.push_back({.minor = number, .files = drm_files(directory)});
+    }
     if (driver != "amdgpu" && driver != "i915" && driver != "xe") continue;
     if (!is_pci_address(base_name(directory))) continue;
 
@@ -109,21 +153,27 @@ std::vector<Device> drm_cards(const std::string& root) {
     const auto memory = number_in(directory + "/mem_info_vram_total");
     if (memory.value_or(0) > 0) card.memory = Bytes{*memory};
     locate_card(root, card);
+    card.stacks = stacks_of(directory, card);
+    if (driver == "amdgpu") amd_nodes.push_back({number, card.pci_address, card.files});
     cards.push_back(std::move(card));
   }
   std::ranges::sort(cards, {}, &Device::pci_address);
-  return cards;
+  tell_twins_apart(cards);
+  return split_into_partitions(root, cards, std::move(amd_nodes));
 }
 
 Reading read_drm_card(const std::string& root, const Device& card) {
   const std::string directory = card_directory(root, card);
   Reading reading{.id = card.id};
   if (names_in(directory + "/drm").empty()) reading.health = "the card has left its driver";
-  if (const auto used = number_in(directory + "/mem_info_vram_used")) {
-    reading.memory_used = Bytes{*used};
+  // These two are the whole card's, and say nothing of one partition.
+  if (card.parent.empty()) {
+    if (const auto used = number_in(directory + "/mem_info_vram_used")) {
+      reading.memory_used = Bytes{*used};
+    }
+    const auto busy = number_in(directory + "/gpu_busy_percent");
+    if (busy && *busy <= 100) reading.utilization = *busy;
   }
-  const auto busy = number_in(directory + "/gpu_busy_percent");
-  if (busy && *busy <= 100) reading.utilization = *busy;
   for (const std::string& name : names_in(directory + "/hwmon")) {
     const auto take = [&](std::optional<double>& figure, const char* file, double unit) {
       if (!figure) figure = scaled(number_in(concat(directory, "/hwmon/", name, '/', file)), unit);

@@ -19,7 +19,11 @@ namespace pinfold::device {
 // Adds what sysfs knows of the card at `card.pci_address`: its nodes, bridges and DRM files.
 void locate_card(const std::string& root, Device& card);
 
-// The cards of amdgpu, i915 and xe, by PCI address. It reads nothing that waits for a card.
+// Whether it is an Intel processor's own graphics, which always have the same address.
+[[nodiscard]] bool is_integrated(const Device& card);
+
+// The cards of amdgpu, i915 and xe by PCI address, or their partitions in ROCm's order. It reads
+// nothing that waits for a card.
 [[nodiscard]] std::vector<Device> drm_cards(const std::string& root);
 // What such a card says of itself, without its processes. This can wait for the card.
 [[nodiscard]] Reading read_drm_card(const std::string& root, const Device& card);

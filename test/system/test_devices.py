@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import alive, boots, fault, kernel, wait_until
-from harness.gpus import CARD_A, CARD_B, GIB, HOLD, NEW_PIDS, Gpus
+from harness.gpus import CARD_A, CARD_B, GIB, HOLD, NEW_PIDS, Gpus, helpers
 from harness.strays import silenced
 
 pytestmark = boots("v2", "v1")
@@ -20,11 +20,6 @@ def sampled(node, job, condition):
         found = node.ps()[job]["devices"]
         return found if found and condition(found[0]) else None
     return wait_until(devices, f"a sample of job {job}")
-
-
-def helpers():
-    return [pid for pid in kernel.pids()
-            if alive(pid) and kernel.proc_file(pid, "comm") == "pinfold-devices\n"]
 
 
 def by_job(node):
@@ -83,12 +78,27 @@ def test_a_job_opens_its_own_devices_and_no_other_managed_one(node, user):
     assert "GPU" in node.refuses("run --gpus 3 -- true")
 
 
+@boots("v2")
+def test_cuda_can_be_told_numbers(node):
+    Gpus(node, CARD_A, CARD_B, cuda_visible_devices="numbers")
+    show = "sh", "-c", 'echo "[$CUDA_VISIBLE_DEVICES] [$CUDA_DEVICE_ORDER] [$PINFOLD_DEVICES]"'
+    assert node.run("--gpus 2", *show).out == "[0,1] [PCI_BUS_ID] [GPU-a,GPU-b]\n"
+    first = node.hold("run --gpus 1")
+    assert node.run("--gpus 1", *show).out == "[0] [PCI_BUS_ID] [GPU-b]\n"
+    assert node.run("", *show).out == "[] [] []\n"
+    first.release()
+
+
 @boots("cpuset")
 def test_without_a_fence_a_gpu_job_needs_best_effort(node):
     Gpus(node, CARD_A, CARD_B)
     assert "--best-effort" in node.refuses("run --gpus 1 -- true")
     assert node.run("--gpus 1 --best-effort", "true").report["unenforced"]
     assert node.run("", "true").report["unenforced"]
+    node.configure(cuda_visible_devices="numbers")
+    node.start("1.1", "--gpus 1 --best-effort")
+    assert node.run("--gpus 1 --best-effort", "printenv", "CUDA_VISIBLE_DEVICES").out == "1\n"
+    node.finish("1.1")
 
 
 @boots("systemd", "systemd-hybrid")
@@ -314,6 +324,7 @@ def test_a_driver_that_fails_at_discovery_is_asked_once_and_opens_no_fence(node,
 @boots("host")
 @pytest.mark.parametrize("settings, complaint", [
     ({"over_share": "warn"}, '"flag" or "kill"'),
+    ({"cuda_visible_devices": "0,1"}, '"uuids" or "numbers"'),
     ({"devices": {"fpga": ["fpga0"]}}, "absolute"),
     ({"devices": {"fpga": "/dev/fpga0"}}, "fpga"),
     ({"nvml_library": "lib/nvml.so"}, "absolute"),

@@ -175,6 +175,34 @@ TEST(Access, EachRuntimeSeesTheGrantedCardsAlone) {
   EXPECT_EQ(environment(devices, {"PCI-2"}, false).at("ZE_AFFINITY_MASK"), "1");
 }
 
+TEST(Access, CudaGetsNumbersOnlyWhereTheyAreCertain) {
+  std::vector<Device> devices{{.id = "GPU-a", .vendor = "nvidia"},
+                              {.id = "GPU-b", .vendor = "nvidia"},
+                              {.id = "GPU-c", .vendor = "nvidia"}};
+  const auto visible = [&](const std::vector<std::string>& granted, bool fenced) {
+    return environment(devices, granted, fenced, CudaNames::numbers).at("CUDA_VISIBLE_DEVICES");
+  };
+  EXPECT_EQ(visible({}, true), "");
+  EXPECT_EQ(visible({"GPU-c", "GPU-b"}, true), "0,1");
+  EXPECT_EQ(visible({"GPU-c", "GPU-b"}, false), "1,2");
+  devices[0] = {.id = "MIG-x", .vendor = "nvidia", .parent = "GPU-a"};
+  EXPECT_EQ(visible({"GPU-c"}, true), "0");
+  EXPECT_EQ(visible({"GPU-c"}, false), "GPU-c");
+  EXPECT_EQ(visible({"MIG-x", "GPU-c"}, true), "MIG-x,GPU-c");
+}
+
+TEST(Access, LevelZeroCountsStacksAndIntegratedGraphicsLast) {
+  const std::vector<Device> devices{{.id = "PCI-0", .kind = kIntegratedKind, .vendor = "intel"},
+                                    {.id = "PCI-1", .vendor = "intel", .stacks = 2},
+                                    {.id = "PCI-2", .vendor = "intel", .stacks = 2}};
+  EXPECT_EQ(environment(devices, {}), (Variables{{"ZE_AFFINITY_MASK", "5"}}));
+  EXPECT_EQ(environment(devices, {"PCI-2"}).at("ZE_AFFINITY_MASK"), "0,1");
+  EXPECT_EQ(environment(devices, {"PCI-1", "PCI-2"}).at("ZE_AFFINITY_MASK"), "0,1,2,3");
+  EXPECT_EQ(environment(devices, {"PCI-2"}, false), (Variables{{"ZE_AFFINITY_MASK", "2,3"},
+                                                               {"ZE_FLAT_DEVICE_HIERARCHY", "FLAT"},
+                                                               {"PINFOLD_DEVICES", "PCI-2"}}));
+}
+
 TEST(Identity, AContainerIsKnownByItsCgroup) {
   const std::string id(64, 'c');
   for (const std::string& path : {"/docker/" + id, "/system.slice/docker-" + id + ".scope",

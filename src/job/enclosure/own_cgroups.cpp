@@ -113,7 +113,8 @@ class OwnCgroups final : public Enclosure {
       job.progress().unenforced.push_back(limit);
       if (limit == "devices") fenced = false;
     }
-    return device::environment(devices, grant.devices, fenced);
+    return device::environment(devices, grant.devices, fenced,
+                               job.host->config().devices.cuda_names);
   }
 
   Status undo(Job& job, Duration deadline) const override { return job.tree.remove(deadline); }
