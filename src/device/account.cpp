@@ -27,27 +27,54 @@ void forget_small_processes(DeviceAccount& device) {
   }
 }
 
+// The driver still has the last samples of a process that has ended, and lists no memory for it.
+bool has_ended(const ProcessReading& seen, const Members& members) {
+  return !seen.memory && !members.contains(seen.pid);
+}
+
+// Counts the last samples of the processes that were the job's at the reading before. Returns
+// whether there are others, whose processes were never seen alive.
+bool add_last_samples(DeviceAccount& device, const Reading& reading, const Members& members,
+                      Duration span, Load& total) {
+  bool has_strangers = false;
+  for (const ProcessReading& seen : reading.processes) {
+    if (!has_ended(seen, members) || !seen.utilization) continue;
+    auto entry = device.processes.lower_bound({seen.pid, 0});
+    const auto end = device.processes.lower_bound({seen.pid + 1, 0});
+    while (entry != end && !entry->second.present) ++entry;
+    if (entry == end) {
+      has_strangers = true;
+      continue;
+    }
+    entry->second.use.utilization.used.add(seen.utilization, span);
+    total.utilization = std::min(total.utilization.value_or(0) + *seen.utilization, 100.0);
+  }
+  return has_strangers;
+}
+
 void add_reading(DeviceAccount& device, const Reading& reading, const Members& members,
-                 Duration span) {
+                 Duration span, bool also_granted) {
   span += std::exchange(device.awaited, {});
   if (reading.late) {
     device.awaited = span;
     return;
   }
   if (reading.health) device.health = reading.health;
+  Load total;
+  const bool has_strangers = add_last_samples(device, reading, members, span, total);
   if (reading.lists_memory) {
     for (auto& [key, process] : device.processes) process.present = false;
   }
-  Load total;
   // What the whole card does is the job's doing while nobody else is on it.
-  bool alone = device.whole_card;
+  bool alone = device.whole_card && !also_granted;
+  bool has_unknown = !reading.lists_utilization;
   for (const ProcessReading& seen : reading.processes) {
     const auto member = members.find(seen.pid);
     if (member == members.end()) {
-      // One without memory has exited, and the driver still has its last samples.
-      if (seen.memory) alone = false;
+      if (!has_ended(seen, members)) alone = false;
       continue;
     }
+    has_unknown = has_unknown || !seen.utilization;
     total.add(seen);
     const std::optional<Identity>& identity = member->second;
     if (!identity) continue;
@@ -61,8 +88,12 @@ void add_reading(DeviceAccount& device, const Reading& reading, const Members& m
     own.add(seen);
     process.use.add(reading, own, span);
   }
-  if (alone && !total.utilization && (total.processes > 0 || !reading.lists_utilization)) {
-    total.utilization = reading.utilization;
+  // Processes can come and go between two readings, with or without a sample. At the first reading,
+  // such work may be the last job's.
+  const bool missed_work = std::exchange(device.has_reading, true) && reading.utilization > 0 &&
+                           (has_strangers || total.utilization.value_or(0) == 0);
+  if (alone && (has_unknown || missed_work)) {
+    total.utilization = std::max(total.utilization, reading.utilization);
   }
   device.use.add(reading, total, span);
   device.latest = total.or_idle(reading);
@@ -134,7 +165,8 @@ void Account::note_unreadable(const std::vector<Device>& inventory, bool crashed
   }
 }
 
-void Account::add(const std::vector<Reading>& readings, const Members& members, Duration span) {
+void Account::add(const std::vector<Reading>& readings, const Members& members, Duration span,
+                  const std::set<std::string>& also_granted) {
   const auto is_member = [&](const ProcessReading& seen) { return members.contains(seen.pid); };
   for (const Reading& reading : readings) {
     auto device = std::ranges::find(devices, reading.id, &DeviceAccount::id);
@@ -142,7 +174,7 @@ void Account::add(const std::vector<Reading>& readings, const Members& members, 
       if (std::ranges::none_of(reading.processes, is_member)) continue;
       device = devices.insert(devices.end(), {.id = reading.id, .granted = false});
     }
-    add_reading(*device, reading, members, span);
+    add_reading(*device, reading, members, span, also_granted.contains(reading.id));
   }
 }
 

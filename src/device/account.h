@@ -29,7 +29,8 @@ struct DeviceAccount {
   bool granted = true;
   std::optional<Bytes> share;
   std::optional<Bytes> capacity;
-  bool whole_card = false;  // rather than a share or a MIG instance
+  bool whole_card = false;  // rather than a share, a MIG instance or a partition
+  bool has_reading = false;
   std::optional<std::string> health;
   UseTally use;
   Load latest;
@@ -50,8 +51,10 @@ struct Account {
   // Gives a health note to each device that has left the inventory, or to all if the driver has
   // just crashed their reader.
   void note_unreadable(const std::vector<Device>& inventory, bool crashed);
-  // The readings stand for the `span` before them.
-  void add(const std::vector<Reading>& readings, const Members& members, Duration span);
+  // The readings stand for the `span` before them. `also_granted` are the devices that other jobs
+  // have, for the readings that cannot show those jobs' processes.
+  void add(const std::vector<Reading>& readings, const Members& members, Duration span,
+           const std::set<std::string>& also_granted = {});
 
   [[nodiscard]] std::set<std::string> device_ids() const;
   [[nodiscard]] bool over_share() const;

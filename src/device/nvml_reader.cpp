@@ -63,7 +63,8 @@ struct Records {
 };
 
 // _v2 comes first because its records have had one size in every driver.
-Status add_list(const Nvml& nvml, nvml::ProcessList list, nvml::Handle handle, Processes& into) {
+Status add_list(const Nvml& nvml, nvml::ProcessList list, nvml::Handle handle, Processes& into,
+                std::set<pid_t>& mps_clients) {
   Status status;
   for (const std::string_view version : {"_v2", "_v3", ""}) {
     const std::string name = concat(list.name, version);
@@ -82,6 +83,8 @@ Status add_list(const Nvml& nvml, nvml::ProcessList list, nvml::Handle handle, P
       const nvml::ProcessHead head = records.at(i, size);
       if (!is_pid(head.pid)) continue;
       ProcessReading& process = into[static_cast<pid_t>(head.pid)];
+      if (std::string_view(list.name) == nvml::kGetMpsProcesses.name)
+        mps_clients.insert(static_cast<pid_t>(head.pid));
       // Each list that has the process gives all of its memory.
       if (if_available(head.memory)) {
         process.memory = std::max(process.memory.value_or(Bytes()), Bytes{head.memory});
@@ -92,9 +95,10 @@ Status add_list(const Nvml& nvml, nvml::ProcessList list, nvml::Handle handle, P
   return status;
 }
 
-// Averages each process's samples since `newest`, and moves that on.
+// Averages each process's samples since `newest`, and moves that on. The work of an MPS client is
+// put down to its server, so a client without samples is not known to be idle.
 Status add_samples(const Nvml& nvml, nvml::Handle handle, unsigned long long& newest,
-                   Processes& into) {
+                   const std::set<pid_t>& mps_clients, Processes& into) {
   std::vector<nvml::ProcessSample> samples;
   unsigned count = 0;
   const nvml::Code code = fill_growing(count, [&](unsigned* room) {
@@ -118,7 +122,8 @@ Status add_samples(const Nvml& nvml, nvml::Handle handle, unsigned long long& ne
     ++sum.count;
   }
   for (auto& [pid, process] : into) {
-    if (!sums.contains(pid)) process.utilization = 0;  // the driver omits idle processes
+    // The driver omits idle processes.
+    if (!sums.contains(pid) && !mps_clients.contains(pid)) process.utilization = 0;
   }
   for (const auto& [pid, sum] : sums) {
     if (sum.count > 0) into[pid].utilization = sum.percent / sum.count;
@@ -159,11 +164,12 @@ void read_sensors(const Nvml& nvml, nvml::Handle card, Reading& reading) {
   }
 }
 
-Processes read_lists(const Nvml& nvml, nvml::Handle handle, Reading& reading) {
+Processes read_lists(const Nvml& nvml, nvml::Handle handle, Reading& reading,
+                     std::set<pid_t>& mps_clients) {
   Processes processes;
   for (const nvml::ProcessList list :
        {nvml::kGetComputeProcesses, nvml::kGetGraphicsProcesses, nvml::kGetMpsProcesses}) {
-    const Status added = add_list(nvml, list, handle, processes);
+    const Status added = add_list(nvml, list, handle, processes, mps_clients);
     if (answered(added, reading)) {
       reading.lists_memory = true;
     } else if (added.error().code != ENOTSUP) {
@@ -182,7 +188,8 @@ Result<std::vector<Reading>> NvmlReader::read(const std::set<std::string>& in_fu
   std::vector<Reading> readings;
   for (const NvmlUnit& unit : card_->mig ? card_->instances : std::vector<NvmlUnit>{*card_}) {
     Reading reading{.id = unit.uuid};
-    Processes processes = read_lists(nvml_, unit.handle, reading);
+    std::set<pid_t> mps_clients;
+    Processes processes = read_lists(nvml_, unit.handle, reading, mps_clients);
     if (in_full.contains(unit.uuid)) {
       const auto memory = nvml_.memory(unit.handle);
       if (answered(memory, reading)) reading.memory_used = memory->used;
@@ -192,8 +199,8 @@ Result<std::vector<Reading>> NvmlReader::read(const std::set<std::string>& in_fu
             busy.gpu <= 100) {
           reading.utilization = busy.gpu;
         }
-        reading.lists_utilization =
-            answered(add_samples(nvml_, unit.handle, newest_sample_, processes), reading);
+        reading.lists_utilization = answered(
+            add_samples(nvml_, unit.handle, newest_sample_, mps_clients, processes), reading);
       }
       read_sensors(nvml_, card_->handle, reading);
     }

@@ -13,6 +13,8 @@
 #include "device/meter.h"
 #include "job/control.h"
 #include "job/device_files.h"
+#include "job/lifecycle.h"
+#include "job/listing.h"
 
 namespace pinfold::job {
 namespace {
@@ -66,6 +68,44 @@ void share_gpu_users(const Job& job, const std::vector<Device>& devices,
   job.log_failure(save_gpu_users(job.host->store(), pids), "cannot save the list of GPU processes");
 }
 
+// A scheduler can give one card to several jobs, as Slurm does with shards. NVML lists their
+// processes, but of DRM's clients we see only our own, so there the jobs' records must tell.
+class OtherGrants {
+ public:
+  OtherGrants(const Job& job, const std::vector<Device>& devices) : job_(job) {
+    const Grant& grant = job.record().grant;
+    for (const Device& device : devices) {
+      if (!grant.gpu_memory && device::is_drm_card(device) && device.parent.empty() &&
+          std::ranges::count(grant.devices, device.id) > 0) {
+        watched_.insert(device.id);
+      }
+    }
+  }
+
+  const std::set<std::string>& devices() {
+    if (watched_.empty()) return found_;
+    // A file system's clock is coarse, so a change just after our look may carry the same second.
+    const std::optional<time_t> changed = last_job_change(*job_.host);
+    if (changed == changed_ && settled_) return found_;
+    changed_ = changed;
+    settled_ = changed && time(nullptr) > *changed + 1;
+    found_.clear();
+    for (const auto& other : records_of(*job_.host, list_jobs(*job_.host).value_or({}))) {
+      for (const std::string& id : other.grant.devices) {
+        if (other.id != job_.record().id && watched_.contains(id)) found_.insert(id);
+      }
+    }
+    return found_;
+  }
+
+ private:
+  const Job& job_;
+  std::set<std::string> watched_;
+  std::set<std::string> found_;
+  std::optional<time_t> changed_;
+  bool settled_ = false;
+};
+
 void save_figures(const Job& job, const Directory& live, const device::Account& account) {
   const Status saved = save_account(live, account);
   // The directory goes when the job ends.
@@ -77,6 +117,7 @@ Status sample_while_needed(const helper::Caller& caller, const Job& job, const D
   const Config& config = job.host->config();
   device::Meter meter("", config.devices, devices);
   device::Identifier identifier;
+  OtherGrants others(job, devices);
   Duration last =
       std::max(job.record().started_uptime.value_or(0s), uptime() - config.sample_interval);
   Duration pause = std::min(kFirstPause, config.sample_interval);
@@ -84,7 +125,8 @@ Status sample_while_needed(const helper::Caller& caller, const Job& job, const D
     const std::vector<pid_t> pids = cgroup::processes(job.tree).value_or({});
     const std::vector<device::Reading> readings = meter.read(pids, account.device_ids());
     const Duration now = uptime();
-    account.add(readings, identifier.identify(readings, pids), now - std::exchange(last, now));
+    account.add(readings, identifier.identify(readings, pids), now - std::exchange(last, now),
+                others.devices());
     account.sampled = now;
     share_gpu_users(job, devices, readings);
 

@@ -6,6 +6,7 @@
 //   mig                        MIG mode, even with no instance
 //   compute PID BYTES          a process in the compute list; -1 is "not available"
 //   graphics PID BYTES
+//   mps PID BYTES              a client of an MPS server
 //   sample PID PERCENT TIME    a utilisation sample; without TIME it is always new
 //   busy PERCENT | ecc COUNT   the card's utilisation; its uncorrected errors
 //   fault lost|hang|crash      of the card; before any card, of nvmlInit
@@ -250,6 +251,7 @@ LIST(nvmlDeviceGetGraphicsRunningProcesses, "graphics", 16)
 #ifndef OLD_DRIVER
 LIST(nvmlDeviceGetComputeRunningProcesses_v2, "compute", 24)
 LIST(nvmlDeviceGetGraphicsRunningProcesses_v2, "graphics", 24)
+LIST(nvmlDeviceGetMPSComputeRunningProcesses_v2, "mps", 24)
 LIST(nvmlDeviceGetComputeRunningProcesses_v3, "compute", figure(handle, "records", 24))
 LIST(nvmlDeviceGetGraphicsRunningProcesses_v3, "graphics", figure(handle, "records", 24))
 

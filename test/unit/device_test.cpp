@@ -308,6 +308,37 @@ TEST(Account, AWholeCardsFiguresAreTheJobsWhileItIsAlone) {
   EXPECT_EQ(account.usage()[0].figures.busy, 1800ms);
 }
 
+TEST(Account, ShortProcessesCountOnACardThatTheJobHasToItself) {
+  const auto busy_time = [](const Grant& grant, const std::set<std::string>& also_granted) {
+    Account account = Account::open(grant, kCards);
+    const auto add = [&](double percent, Processes processes) {
+      Reading reading = listing("a", std::move(processes));
+      reading.utilization = percent;
+      account.add({reading}, members({900}), 1s, also_granted);
+    };
+    add(99, {{700, kUnknown, 99}});  // the end of the job before
+    add(80, {{901, kUnknown, 70}});  // one that lived between two readings
+    add(60, {});                     // one too short for a sample
+    add(50, {{900, gib(1), 10}, {902, kUnknown, 35}});
+    add(90, {{900, gib(1), 10}});                    // all are known, so their figures stand
+    add(90, {{1, gib(1), 5}, {903, kUnknown, 80}});  // somebody else is on the card
+    return account.usage()[0].figures.busy;
+  };
+  EXPECT_EQ(busy_time({.devices = {"a"}}, {}), 2s);
+  EXPECT_EQ(busy_time({.devices = {"a"}}, {"a"}), 200ms);
+  EXPECT_EQ(busy_time({.devices = {"a"}, .gpu_memory = gib(2)}, {}), 200ms);
+}
+
+TEST(Account, TheLastSamplesOfAKnownProcessCountOnASharedCard) {
+  Account account = Account::open({.devices = {"a"}, .gpu_memory = gib(2)}, kCards);
+  account.add({listing("a", {{900, gib(1), 20}})}, members({900}), 1s);
+  account.add({listing("a", {{900, kUnknown, 60}, {901, kUnknown, 30}})}, members({}), 1s);
+  account.add({listing("a", {{900, kUnknown, 99}})}, members({}), 1s);  // the pid's next owner
+  const Usage usage = account.usage()[0];
+  EXPECT_EQ(usage.figures.busy, 800ms);
+  EXPECT_EQ(usage.processes.at(0).figures, (Figures{gib(1), gib(1), 40, 800ms}));
+}
+
 TEST(Account, ACardThatWasNotGrantedIsFlagged) {
   Account account = Account::open({}, kCards);
   account.add({listing("a", {{900, gib(1), 5}}), listing("m", {{1, gib(1), 5}})}, members({900}),

@@ -156,6 +156,13 @@ TEST_F(Nvidia, SamplesAreAveragedOnceAndImpossibleOnesDropped) {
   EXPECT_EQ(second.health, std::nullopt);
 }
 
+TEST_F(Nvidia, AnMpsClientWithoutSamplesIsNotKnownToBeIdle) {
+  play(
+      "card GPU-a 0 9000\ncompute 800 1\nsample 800 90\ncompute 900 2\nmps 900 2\ncompute 901 3\n");
+  EXPECT_EQ(read()[0].processes,
+            (Processes{{800, Bytes{1}, 90}, {900, Bytes{2}, std::nullopt}, {901, Bytes{3}, 0}}));
+}
+
 TEST_F(Nvidia, ALostCardAndAHungOneCostTheOthersNothing) {
   play("card GPU-a 0 9000\ncard GPU-b 1 9000\ncard GPU-c 2 9000\ncard GPU-d 3 9000\n");
   const std::vector<Device> found = devices();
