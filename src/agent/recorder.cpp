@@ -3,10 +3,12 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <thread>
 
 #include "base/log.h"
 #include "device/inventory.h"
+#include "device/release.h"
 #include "device/stream.h"
 #include "job/job_by_pid.h"
 #include "job/listing.h"
@@ -20,12 +22,25 @@ constexpr Duration kLookForGpusEvery = 1min;
 // A round of readings can be this late, on a busy host or for a slow card.
 constexpr Duration kLateness = 10s;
 
-std::vector<Device> find_gpus(const Config& config) {
-  // A helper that was stuck in a driver when it was killed dies later. Other threads reap their
-  // own.
-  while (waitpid(-1, nullptr, WNOHANG | __WNOTHREAD) > 0) {
+// A helper that was stuck in a driver when it was killed dies later. Other threads reap their own.
+// Returns whether any of this thread's is still there.
+bool reap_helpers() {
+  pid_t reaped = 0;
+  while ((reaped = waitpid(-1, nullptr, WNOHANG | __WNOTHREAD)) > 0) {
   }
+  return reaped == 0;
+}
+
+std::vector<Device> find_gpus(const Config& config) {
+  reap_helpers();
   return device::readable_gpus(config.devices, config.state_dir, device::Retry::yes);
+}
+
+bool are_idle(const std::vector<device::Reading>& readings, const Occupancy& occupancy) {
+  return std::ranges::none_of(readings, [&](const device::Reading& reading) {
+    return reading.late || !reading.processes.empty() || reading.utilization > 0 ||
+           occupancy.granted.contains(reading.id);
+  });
 }
 
 // The live jobs' records, read again only when a job has come or gone.
@@ -84,7 +99,10 @@ void Recorder::run(const Config& config) {
     const auto host = job::Host::open(config);
     const Status followed = gpus.empty() ? Status() : host ? follow(**host, gpus) : host.error();
     if (uptime() > began + kLookForGpusEvery) pause = 1s;
-    if (!followed) {
+    if (!followed && followed.error().code == ECANCELED) {
+      while (device::gpus_are_released(config.state_dir)) std::this_thread::sleep_for(1s);
+      pause = 1s;
+    } else if (!followed) {
       log::warning("cannot read the GPUs: " + followed.error().text());
       add(device::failed_readings(gpus, followed.error()), {}, pause);
     }
@@ -92,19 +110,40 @@ void Recorder::run(const Config& config) {
   }
 }
 
-// Returns when the GPUs are no longer these.
+// Returns when the GPUs are no longer these. While they are all idle, NVML is loaded only for one
+// round a minute, so that an admin can reset a card. That round stands for the rest of the minute.
 Status Recorder::follow(const job::Host& host, const std::vector<Device>& gpus) {
   const Config& config = host.config();
-  device::Stream stream = TRY(device::Stream::start(config.devices, gpus, config.sample_interval));
+  std::optional<device::Stream> stream;
+  std::vector<device::Reading> readings;
+  bool may_rest = !std::ranges::all_of(gpus, device::is_drm_card);
+  Duration rested_since{};
   LiveJobs live_jobs(host);
   std::optional<Duration> last;
   do {
+    bool resting = false;
     for (const Duration look = uptime() + kLookForGpusEvery; uptime() < look;) {
-      const std::vector<device::Reading> readings = TRY(stream.next());
+      if (resting) {
+        std::this_thread::sleep_for(config.sample_interval);
+        if (device::gpus_are_released(config.state_dir)) return device::released_error();
+      } else {
+        if (!stream) {
+          stream.emplace(TRY(device::Stream::start(config.devices, config.state_dir, gpus,
+                                                   config.sample_interval)));
+        }
+        readings = TRY(stream->next());
+      }
       const Duration now = uptime();
-      add(readings, live_jobs.occupancy(readings), last ? now - *last : config.sample_interval);
+      const Occupancy occupancy = live_jobs.occupancy(readings);
+      add(readings, occupancy, last ? now - *last : config.sample_interval);
       last = now;
+      resting = may_rest && are_idle(readings, occupancy);
+      if (!resting || !stream) continue;
+      stream.reset();
+      rested_since = now;
     }
+    // A card that hangs would otherwise keep one more helper each minute.
+    if (!stream && uptime() > rested_since + kLateness && reap_helpers()) may_rest = false;
   } while (find_gpus(config) == gpus);
   return {};
 }

@@ -15,6 +15,7 @@ Result<int> kill_command(Arguments arguments);
 Result<int> monitor_command(Arguments arguments);
 Result<int> pids_command(Arguments arguments);
 Result<int> ps_command(Arguments arguments);
+Result<int> release_gpus_command(Arguments arguments);
 Result<int> resume_command(Arguments arguments);
 Result<int> run_command(Arguments arguments);
 Result<int> start_command(Arguments arguments);

@@ -39,6 +39,7 @@ constexpr Command kCommands[] = {
     {"top", in_tools, "watch the cores, memory and devices of this host's jobs"},
     {"metrics", in_tools, "print this host's figures for Prometheus"},
     {"gc", gc_command, "finish the jobs whose owner has died, and repair the ledger"},
+    {"release-gpus", release_gpus_command, "let go of the GPUs while a command resets one"},
     {"plan", in_tools, "show where a job would be placed, or rank hosts for it"},
     {"zones", in_tools, "show what each NUMA node has left"},
     {"deliver", in_tools, "send undelivered reports to the site's directory or hook now"},

@@ -12,6 +12,7 @@
 #include "device/amd_partitions.h"
 #include "device/driver_helper.h"
 #include "device/nvidia.h"
+#include "device/release.h"
 #include "device/sysfs.h"
 #include "proc/host.h"
 
@@ -97,10 +98,10 @@ KernelView look(const Settings& settings) {
   return view;
 }
 
-void discover(const Settings& settings, const KernelView& view, Cache& cache) {
+void discover(const Settings& settings, const KernelView& view, bool may_ask, Cache& cache) {
   std::vector<Device> cards;
   if (view.nvidia) {
-    auto asked = ask_nvml(settings);
+    auto asked = may_ask ? ask_nvml(settings) : released_error();
     NvidiaCards cards_found =
         asked ? std::move(*asked) : NvidiaCards{.fault = asked.error().text()};
     add_unavailable_cards("", cards_found);
@@ -166,10 +167,17 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
     cache = load(state_dir).value_or({});
     if (cache.serves(key, retry)) return std::move(cache.devices);
   }
+  // While the GPUs are released the last list stands. Without one, NVIDIA's cards are unavailable.
+  const std::optional<Fd> permit = driver_permit(state_dir);
+  if (!permit && cache.key == key) return std::move(cache.devices);
   if (cache.key != key) cache = {.key = key};
-  discover(settings, view, cache);
-  if (lock) log::if_failed(save(state, cache), "cannot save the list of devices");
+  discover(settings, view, permit.has_value(), cache);
+  if (lock && permit) log::if_failed(save(state, cache), "cannot save the list of devices");
   return std::move(cache.devices);
+}
+
+Status forget_inventory(const Directory& state) {
+  return state.remove_file(kFile);
 }
 
 std::vector<Device> readable_gpus(const Settings& settings, const std::string& state_dir,

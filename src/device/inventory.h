@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/directory.h"
 #include "base/result.h"
 #include "device/settings.h"
 #include "resource/device.h"
@@ -34,7 +35,9 @@ enum class Retry : bool { no, yes };
 // A failing driver is no error: its cards are of kUnavailableKind.
 Result<std::vector<Device>> inventory(const Settings& settings, const std::string& state_dir,
                                       Retry retry = Retry::no);
-// Those of them whose use can be read.
+// Makes the next caller ask the drivers, after a change that the kernel may show no sign of.
+Status forget_inventory(const Directory& state);
+// The devices whose use can be read.
 [[nodiscard]] std::vector<Device> readable_gpus(const Settings& settings,
                                                 const std::string& state_dir,
                                                 Retry retry = Retry::no);

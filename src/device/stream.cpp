@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "device/inventory.h"
 #include "device/meter.h"
+#include "device/release.h"
 #include "device/sysfs.h"
 
 namespace pinfold::device {
@@ -25,14 +26,17 @@ std::vector<pid_t> all_pids() {
 
 }  // namespace
 
-Result<Stream> Stream::start(const Settings& settings, const std::vector<Device>& devices,
-                             Duration interval) {
+Result<Stream> Stream::start(const Settings& settings, const std::string& state_dir,
+                             const std::vector<Device>& devices, Duration interval) {
+  const std::optional<Fd> permit = driver_permit(state_dir);
+  if (!permit) return released_error();
   return Stream(TRY(helper::Process::start({kDevicesProgram, "stream",
                                             dump(StreamSettings(settings, devices, interval))})),
-                interval + settings.driver_timeout + 30s);
+                state_dir, interval + settings.driver_timeout + 30s);
 }
 
 Result<std::vector<Reading>> Stream::next(Duration deadline) {
+  if (gpus_are_released(state_dir_)) return released_error();
   const Duration overdue = last_ + timeout_;
   auto line = read_value(process_, std::min(deadline, overdue));
   if (!line && line.error().code == ETIMEDOUT && uptime() < overdue) {

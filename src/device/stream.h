@@ -14,17 +14,19 @@ namespace pinfold::device {
 
 class Stream {
  public:
-  static Result<Stream> start(const Settings& settings, const std::vector<Device>& devices,
-                              Duration interval);
-  // Waits for the next round: EAGAIN if the uptime reaches `deadline` first. Any other error means
+  // This and next() fail with ECANCELED while the GPUs are released. The stream must then go.
+  static Result<Stream> start(const Settings& settings, const std::string& state_dir,
+                              const std::vector<Device>& devices, Duration interval);
+  // Waits for the next round: EAGAIN if the uptime reaches `deadline` first. Other errors mean
   // that the driver has killed or stopped the helper.
   Result<std::vector<Reading>> next(Duration deadline = Duration::max());
 
  private:
-  Stream(helper::Process process, Duration timeout)
-      : process_(std::move(process)), timeout_(timeout) {}
+  Stream(helper::Process process, std::string state_dir, Duration timeout)
+      : process_(std::move(process)), state_dir_(std::move(state_dir)), timeout_(timeout) {}
 
   helper::Process process_;
+  std::string state_dir_;
   Duration timeout_;
   Duration last_ = uptime();  // of the last round
 };

@@ -11,6 +11,7 @@
 #include "device/identifier.h"
 #include "device/inventory.h"
 #include "device/meter.h"
+#include "device/release.h"
 #include "job/control.h"
 #include "job/device_files.h"
 #include "job/lifecycle.h"
@@ -170,8 +171,10 @@ DeviceWatch::DeviceWatch(Job& job)
 void DeviceWatch::poll(bool has_run, const PidMapFile& pids) {
   if (!job_.progress().among_gpus) return;
   has_run_ = has_run_ || has_run;
+  if (!helper_ && uptime() < next_look_) return;
+  const std::optional<Fd> permit = device::driver_permit(job_.host->config().state_dir);
+  if (!permit) return helper_.reset();
   if (helper_) return listen();
-  if (uptime() < next_look_) return;
   if (uses_gpus_ || is_worth_a_look(pids)) {
     job_.log_failure(start_helper(), "cannot sample its GPUs");
   }

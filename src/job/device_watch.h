@@ -2,7 +2,8 @@
 //
 // A job that was granted a GPU has that helper all along, and gets another if the driver kills it.
 // Any other job on a host with GPUs is fenced from them, but may have been handed an open file, so
-// it is looked at now and then, and the helper stays only if it finds the job on a card.
+// it is looked at now and then, and the helper stays only if it finds the job on a card. No job
+// has one while an admin has released the GPUs.
 #pragma once
 
 #include <optional>

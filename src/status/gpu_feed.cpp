@@ -18,13 +18,16 @@ std::vector<device::Reading> GpuFeed::newest(Duration timeout) {
   if (const Status outcome = read_newest(timeout); !outcome && outcome.error().code != EAGAIN) {
     stream_.reset();
     readings_ = device::failed_readings(gpus_, outcome.error());
+    if (outcome.error().code == ECANCELED) readings_.clear();  // released, which is no fault
   }
   return readings_;
 }
 
 // Ends with EAGAIN once it has the newest round.
 Status GpuFeed::read_newest(Duration timeout) {
-  if (!stream_) stream_.emplace(TRY(device::Stream::start(config_.devices, gpus_, interval_)));
+  if (!stream_)
+    stream_.emplace(
+        TRY(device::Stream::start(config_.devices, config_.state_dir, gpus_, interval_)));
   while (true) readings_ = TRY(stream_->next(readings_.empty() ? uptime() + timeout : Duration()));
 }
 

@@ -1,0 +1,66 @@
+#include "device/release.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cerrno>
+#include <thread>
+
+#include "base/text.h"
+#include "device/driver_helper.h"
+#include "device/sysfs.h"
+
+namespace pinfold::device {
+namespace {
+
+constexpr const char* kReleaseFile = "gpus-released.lock";
+
+// One that has been killed holds the driver until its last thread has ended.
+std::vector<std::string> driver_helpers() {
+  std::vector<std::string> pids;
+  for (const std::string& pid : names_in("/proc")) {
+    if (!parse_integer<pid_t>(pid)) continue;
+    const std::string status = read_file(concat("/proc/", pid, "/status")).value_or("");
+    const bool has_ended =
+        field(status, "State").value_or("").starts_with('Z') && field(status, "Threads") == "1";
+    if (field(status, "Name") == kDevicesProgram && !has_ended) pids.push_back(pid);
+  }
+  return pids;
+}
+
+}  // namespace
+
+std::optional<Fd> driver_permit(const std::string& state_dir) {
+  // The file is missing until the first release, and closed to ordinary users.
+  Fd file(open(concat(state_dir, '/', kReleaseFile).c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && flock(file.get(), LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    return std::nullopt;
+  return file;
+}
+
+bool gpus_are_released(const std::string& state_dir) {
+  return !driver_permit(state_dir);
+}
+
+Error released_error() {
+  return {.cause = "'pinfold release-gpus' is running", .code = ECANCELED};
+}
+
+Result<FileLock> release_gpus(const Directory& state, Duration patience) {
+  FileLock lock =
+      TRY(FileLock::take(TRY(state.open_file(kReleaseFile, O_RDWR | O_CREAT)), kReleaseFile));
+  const Duration deadline = uptime() + patience;
+  while (true) {
+    // The first pause is for a helper whose start saw no file.
+    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    const std::vector<std::string> left = driver_helpers();
+    if (left.empty()) return lock;
+    if (uptime() < deadline) continue;
+    return Error{concat(kDevicesProgram, " still holds the GPUs after ", format_duration(patience),
+                        " (pid ", join(left, ", "), ')'),
+                 "end the command or job that started it; if it is stuck in the driver, reboot",
+                 EBUSY};
+  }
+}
+
+}  // namespace pinfold::device
