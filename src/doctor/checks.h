@@ -51,6 +51,7 @@ Status check_cgroups(const Config& config, Findings& findings);
 Status check_files(const Config& config, Findings& findings);
 Status check_delivery(const Config& config, Findings& findings);
 Status check_devices(const Config& config, Findings& findings);
+Status check_machine(const Config& config, Findings& findings);
 Status check_jobs(const Config& config, Findings& findings);
 // It takes over the process's signals, as a shepherd does, and so comes last.
 Status check_probe(const Config& config, Findings& findings);

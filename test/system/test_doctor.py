@@ -171,7 +171,7 @@ def test_a_sound_host_is_sound_and_the_probe_leaves_no_report(node):
     findings = examine(node)
     assert complaints(findings) == []
     assert {finding.split()[1] for finding in findings} == {
-        "kernel:", "cgroups:", "files:", "devices:", "jobs:", "delivery:", "probe:"}
+        "kernel:", "cgroups:", "files:", "devices:", "jobs:", "delivery:", "machine:", "probe:"}
     assert "was found and killed" in findings[-1]
     assert node.reports() == []
 

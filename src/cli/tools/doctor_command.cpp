@@ -23,6 +23,7 @@ std::vector<Check> all_checks() {
   std::vector<Check> checks{{"kernel", doctor::check_kernel}, {"cgroups", doctor::check_cgroups},
                             {"files", doctor::check_files},   {"devices", doctor::check_devices},
                             {"jobs", doctor::check_jobs},     {"delivery", doctor::check_delivery}};
+  checks.push_back({"machine", doctor::check_machine});
   std::ranges::copy(adapter_checks(), std::back_inserter(checks));
   checks.push_back({"probe", doctor::check_probe});
   return checks;
