@@ -23,6 +23,7 @@ BOOTS = {
     "cpuset": Boot("cpuset"),
     "systemd": Boot("v2", systemd=True),
     "systemd-hybrid": Boot("hybrid", systemd=True),
+    "isolated": Boot("v2", "1x4x1", options="--node-mem 1024 --kernel-arg isolcpus=2-3"),
     "host": Boot(None),
 }
 
