@@ -28,19 +28,19 @@ TEST(Fdinfo, MemoryIsCountedOnceInEachDriversForm) {
   const std::pair<const char*, std::optional<Bytes>> cases[] = {
       // amdgpu: old, then with both names
       {"drm-memory-vram:\t2068 KiB\ndrm-memory-gtt: \t8192 KiB\n", kib(2068)},
-      {"drm-total-vram:\t9 MiB\ndrm-monitor-vram:\t4 MiB\ndrm-memory-vram:\t4096 KiB\n"
+      {"drm-total-vram:\t9 MiB\ndrm-resident-vram:\t4 MiB\ndrm-memory-vram:\t4096 KiB\n"
        "amd-requested-vram:\t9 MiB\n",
        mib(4)},
       // i915: integrated, discrete, and before it told of memory
-      {"drm-monitor-system0:\t3 MiB\ndrm-monitor-stolen-system0:\t100\n", mib(3) + Bytes{100}},
-      {"drm-monitor-system0:\t3 MiB\ndrm-monitor-local0:\t5 MiB\n", mib(5)},
+      {"drm-resident-system0:\t3 MiB\ndrm-resident-stolen-system0:\t100\n", mib(3) + Bytes{100}},
+      {"drm-resident-system0:\t3 MiB\ndrm-resident-local0:\t5 MiB\n", mib(5)},
       {"drm-engine-render:\t5 ns\n", kUnknown},
       // xe
-      {"drm-monitor-gtt:\t64 KiB\ndrm-monitor-vram0:\t1 MiB\ndrm-monitor-vram1:\t2 MiB\n"
+      {"drm-resident-gtt:\t64 KiB\ndrm-resident-vram0:\t1 MiB\ndrm-resident-vram1:\t2 MiB\n"
        "drm-shared-vram0:\t1 MiB\ndrm-total-cycles-rcs:\t900000\n",
        mib(3)},
       {"drm-total-gtt:\t64 KiB\ndrm-total-cycles-rcs:\t900000\n", kib(64)},
-      {"drm-monitor-vram:\t1 furlong\ndrm-monitor-gtt:\t18446744073709551615 MiB\nx\n", kUnknown},
+      {"drm-resident-vram:\t1 furlong\ndrm-resident-gtt:\t18446744073709551615 MiB\nx\n", kUnknown},
   };
   for (const auto& [lines, memory] : cases) EXPECT_EQ(client(1, lines).memory, memory) << lines;
   EXPECT_EQ(client(1, "").pci_address, "0000:03:00.0");
@@ -175,6 +175,34 @@ TEST(Access, EachRuntimeSeesTheGrantedCardsAlone) {
   EXPECT_EQ(environment(devices, {"PCI-2"}, false).at("ZE_AFFINITY_MASK"), "1");
 }
 
+TEST(Access, CudaGetsNumbersOnlyWhereTheyAreCertain) {
+  std::vector<Device> devices{{.id = "GPU-a", .vendor = "nvidia"},
+                              {.id = "GPU-b", .vendor = "nvidia"},
+                              {.id = "GPU-c", .vendor = "nvidia"}};
+  const auto visible = [&](const std::vector<std::string>& granted, bool fenced) {
+    return environment(devices, granted, fenced, CudaNames::numbers).at("CUDA_VISIBLE_DEVICES");
+  };
+  EXPECT_EQ(visible({}, true), "");
+  EXPECT_EQ(visible({"GPU-c", "GPU-b"}, true), "0,1");
+  EXPECT_EQ(visible({"GPU-c", "GPU-b"}, false), "1,2");
+  devices[0] = {.id = "MIG-x", .vendor = "nvidia", .parent = "GPU-a"};
+  EXPECT_EQ(visible({"GPU-c"}, true), "0");
+  EXPECT_EQ(visible({"GPU-c"}, false), "GPU-c");
+  EXPECT_EQ(visible({"MIG-x", "GPU-c"}, true), "MIG-x,GPU-c");
+}
+
+TEST(Access, LevelZeroCountsStacksAndIntegratedGraphicsLast) {
+  const std::vector<Device> devices{{.id = "PCI-0", .kind = kIntegratedKind, .vendor = "intel"},
+                                    {.id = "PCI-1", .vendor = "intel", .stacks = 2},
+                                    {.id = "PCI-2", .vendor = "intel", .stacks = 2}};
+  EXPECT_EQ(environment(devices, {}), (Variables{{"ZE_AFFINITY_MASK", "5"}}));
+  EXPECT_EQ(environment(devices, {"PCI-2"}).at("ZE_AFFINITY_MASK"), "0,1");
+  EXPECT_EQ(environment(devices, {"PCI-1", "PCI-2"}).at("ZE_AFFINITY_MASK"), "0,1,2,3");
+  EXPECT_EQ(environment(devices, {"PCI-2"}, false), (Variables{{"ZE_AFFINITY_MASK", "2,3"},
+                                                               {"ZE_FLAT_DEVICE_HIERARCHY", "FLAT"},
+                                                               {"PINFOLD_DEVICES", "PCI-2"}}));
+}
+
 TEST(Identity, AContainerIsKnownByItsCgroup) {
   const std::string id(64, 'c');
   for (const std::string& path : {"/docker/" + id, "/system.slice/docker-" + id + ".scope",
@@ -278,6 +306,37 @@ TEST(Account, AWholeCardsFiguresAreTheJobsWhileItIsAlone) {
   add(50, {{900, gib(1)}});  // the driver was loaded again
   EXPECT_EQ(account.usage()[0].energy_joules, 250);
   EXPECT_EQ(account.usage()[0].figures.busy, 1800ms);
+}
+
+TEST(Account, ShortProcessesCountOnACardThatTheJobHasToItself) {
+  const auto busy_time = [](const Grant& grant, const std::set<std::string>& also_granted) {
+    Account account = Account::open(grant, kCards);
+    const auto add = [&](double percent, Processes processes) {
+      Reading reading = listing("a", std::move(processes));
+      reading.utilization = percent;
+      account.add({reading}, members({900}), 1s, also_granted);
+    };
+    add(99, {{700, kUnknown, 99}});  // the end of the job before
+    add(80, {{901, kUnknown, 70}});  // one that lived between two readings
+    add(60, {});                     // one too short for a sample
+    add(50, {{900, gib(1), 10}, {902, kUnknown, 35}});
+    add(90, {{900, gib(1), 10}});                    // all are known, so their figures stand
+    add(90, {{1, gib(1), 5}, {903, kUnknown, 80}});  // somebody else is on the card
+    return account.usage()[0].figures.busy;
+  };
+  EXPECT_EQ(busy_time({.devices = {"a"}}, {}), 2s);
+  EXPECT_EQ(busy_time({.devices = {"a"}}, {"a"}), 200ms);
+  EXPECT_EQ(busy_time({.devices = {"a"}, .gpu_memory = gib(2)}, {}), 200ms);
+}
+
+TEST(Account, TheLastSamplesOfAKnownProcessCountOnASharedCard) {
+  Account account = Account::open({.devices = {"a"}, .gpu_memory = gib(2)}, kCards);
+  account.add({listing("a", {{900, gib(1), 20}})}, members({900}), 1s);
+  account.add({listing("a", {{900, kUnknown, 60}, {901, kUnknown, 30}})}, members({}), 1s);
+  account.add({listing("a", {{900, kUnknown, 99}})}, members({}), 1s);  // the pid's next owner
+  const Usage usage = account.usage()[0];
+  EXPECT_EQ(usage.figures.busy, 800ms);
+  EXPECT_EQ(usage.processes.at(0).figures, (Figures{gib(1), gib(1), 40, 800ms}));
 }
 
 TEST(Account, ACardThatWasNotGrantedIsFlagged) {
