@@ -224,12 +224,23 @@ Status accept_version(std::string& xml) {
   return {};
 }
 
+// hwloc 2.1 and 2.2 refuse the NVLink tables that later releases write, and we need none of them.
+void drop_link_tables(std::string& xml) {
+  constexpr std::string_view kClosing = "</distances2hetero>";
+  for (size_t first = 0; (first = xml.find("<distances2hetero", first)) != std::string::npos;) {
+    const size_t last = xml.find(kClosing, first);
+    if (last == std::string::npos) return;
+    xml.erase(first, last + kClosing.size() - first);
+  }
+}
+
 Result<Topology> load_xml(const std::string& path) {
   std::string xml = TRY(read_file(path));
   // Editors on other systems add these, and hwloc's own parser knows neither.
   if (xml.starts_with("\xEF\xBB\xBF")) xml.erase(0, 3);
   std::erase(xml, '\r');
   TRY(accept_version(xml));
+  drop_link_tables(xml);
   const Machine machine = TRY(new_machine());
   hwloc_topology_set_io_types_filter(machine.get(), HWLOC_TYPE_FILTER_KEEP_ALL);
   if (hwloc_topology_set_xmlbuffer(machine.get(), xml.c_str(), xml.size() + 1) != 0 ||
@@ -257,7 +268,11 @@ bool is_vast(std::string_view description) {
   return threads > kMaxSyntheticCpus;
 }
 
-Result<Topology> load_synthetic(const std::string& description) {
+Result<Topology> load_synthetic(std::string description) {
+  // Before 2.8, hwloc spells GiB as GB.
+  while (hwloc_get_api_version() < 0x00020800 && description.find("iB") != std::string::npos) {
+    description.erase(description.find("iB"), 1);
+  }
   if (is_vast(description)) return Error{concat("it has more than ", kMaxSyntheticCpus, " CPUs")};
   const Machine machine = TRY(new_machine());
   if (hwloc_topology_set_synthetic(machine.get(), description.c_str()) != 0 ||
