@@ -23,7 +23,9 @@ std::string program_of(pid_t pid) {
 
 std::optional<Slurmd> as_slurmd(pid_t pid) {
   const std::string program = program_of(pid);
-  if (base_name(program) != "slurmd") return std::nullopt;
+  // Debian's is slurmd-wlm.
+  const std::string name = base_name(program);
+  if (name != "slurmd" && !name.starts_with("slurmd-")) return std::nullopt;
   const auto status = proc::status(pid);
   const auto identity = proc::identify(pid);
   if (!status || status->uid != 0 || !identity) return std::nullopt;

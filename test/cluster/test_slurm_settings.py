@@ -91,7 +91,7 @@ def test_the_doctor_reads_the_files_that_slurmd_has_fetched(slurm):
 @pytest.fixture
 def slurmd_calls(node):
     """Returns the library path of each slurmd that has been started since."""
-    slurmd, log = Path("/usr/sbin/slurmd"), node.dir / "calls"
+    slurmd, log = Path("/usr/sbin/slurmd").resolve(), node.dir / "calls"
     real = shutil.copy(slurmd, node.dir)
     slurmd.unlink()
     slurmd.write_text(f'#!/bin/sh\necho "$LD_LIBRARY_PATH" >>{log}\nexec {real} "$@"\n')
@@ -110,13 +110,15 @@ def test_slurmd_is_asked_for_its_gpus_once_and_keeps_its_socket(slurm, node, slu
     Gpus(node, CARD_A, CARD_B)
     before = sockets()
     assert len(before) == (release() >= "23.11")
-    for _ in range(2):
-        assert slurm.submit("--gres gpu:1", "true").report()["grant"]["devices"] == ["GPU-b"]
-    assert slurmd_calls() == ["/opt/vendor/lib"] and sockets() == before
+    slurm.submit("--gres gpu:1", "true").ended()
+    calls = slurmd_calls()
+    assert set(calls) == {"/opt/vendor/lib"} and sockets() == before
+    assert slurm.submit("--gres gpu:1", "true").report()["grant"]["devices"] == ["GPU-b"]
+    assert slurmd_calls() == calls
     # As slurmd does when it fetches a changed file.
     Path("/run/slurm/conf/gres.conf").touch()
     slurm.submit("--gres gpu:1", "true").report()
-    assert len(slurmd_calls()) == 2
+    assert slurmd_calls() == 2 * calls
 
 
 @only("pair")

@@ -102,7 +102,7 @@ class Slurm:
         self.node.call("systemctl", "restart", "slurmd")
 
     def host(self):
-        return _fields(self.scontrol("show node node1"))
+        return _fields(self.scontrol("show node node1").replace("+DYNAMIC_NORM", ""))
 
     def free(self, resource):
         """By NUMA node, from the node's Extra."""
@@ -206,7 +206,7 @@ class Job:
 
     def show(self):
         """The master's record of it."""
-        records = map(_fields, self.slurm.scontrol(f"show job {self.id}").split("\n\n"))
+        records = map(_fields, re.split(r"\n(?=JobId=)", self.slurm.scontrol(f"show job {self.id}")))
         return next(record for record in records if record.get("JobId") == str(self.id))
 
     def ended(self):

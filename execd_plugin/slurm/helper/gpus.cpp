@@ -5,8 +5,11 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 
 #include "base/log.h"
 #include "base/seal.h"
@@ -23,7 +26,21 @@ using GpuFiles = std::vector<std::vector<std::string>>;
 constexpr const char* kGpuCache = "gpus";
 constexpr Format kGpuCacheFormat{"slurm-gpus", 1};
 
-Result<GpuFiles> ask_slurmd(const Event& event, const std::optional<Slurmd>& running) {
+// With auth/slurm it insists on a key, and looks for one only beside slurm.conf. A configless node
+// keeps its key elsewhere. `slurmd -G` talks to nobody, so any key will do.
+Result<hook::Outcome> run_with_any_key(hook::Call call, const Directory& notes) {
+  std::string key(64, '\0');
+  if (getentropy(key.data(), key.size()) != 0) return os_error("make a key for 'slurmd -G'");
+  const std::string name = concat("key.", getpid());
+  TRY(notes.replace(name, key, 0600));
+  call.environment.push_back("SLURM_SACK_KEY=" + notes.path_of(name));
+  Result<hook::Outcome> outcome = hook::run(call);
+  TRY(notes.remove_file(name));
+  return outcome;
+}
+
+Result<GpuFiles> ask_slurmd(const Event& event, const Directory& notes,
+                            const std::optional<Slurmd>& running) {
   // Without this variable, and with auth/slurm, it takes the running slurmd's socket for itself.
   hook::Call call{.command = {event.slurmd, "-G", "-N", event.node},
                   .environment = {"SLURM_CONFIG_FETCH=1"},
@@ -39,7 +56,12 @@ Result<GpuFiles> ask_slurmd(const Event& event, const std::optional<Slurmd>& run
       call.command.push_back("--conf=" + running->options.node_conf);
     }
   }
-  const hook::Outcome outcome = TRY(hook::run(call));
+  // The socket is a sign of auth/slurm, and spares slurmd's log the error of a first try.
+  const bool needs_key = access("/run/slurm/sack.socket", F_OK) == 0;
+  hook::Outcome outcome = TRY(needs_key ? run_with_any_key(call, notes) : hook::run(call));
+  if (!outcome.succeeded() && outcome.errors.find("slurm.key") != std::string::npos) {
+    outcome = TRY(run_with_any_key(call, notes));
+  }
   if (!outcome.succeeded()) return hook::failure(call, outcome);
   return parse_gpu_files(outcome.output + outcome.errors);
 }
@@ -71,9 +93,12 @@ std::optional<GpuFiles> load_gpus(const job::Host& host, const Event& event,
 Result<GpuFiles> list_gpus_anew(const job::Host& host, const Event& event, const Directory& notes) {
   std::optional<Slurmd> running = find_slurmd(event.node);
   // Its variables go to a program of root's, so it must be the very slurmd that we run.
-  if (running && running->program != event.slurmd) running.reset();
+  char program[PATH_MAX];
+  if (running &&
+      (realpath(event.slurmd.c_str(), program) == nullptr || running->program != program))
+    running.reset();
   std::string payload = running ? cache_key(host, event, running->identity) : "";
-  const GpuFiles gpus = TRY(ask_slurmd(event, running));
+  const GpuFiles gpus = TRY(ask_slurmd(event, notes, running));
   if (!running) return gpus;
   for (const std::vector<std::string>& files : gpus) payload += concat(' ', join(files, ","));
   log::if_failed(notes.replace(kGpuCache, seal(kGpuCacheFormat, payload), 0600),
