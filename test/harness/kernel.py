@@ -139,7 +139,8 @@ def processes_since(earlier):
         stat = stat_of(pid)
         if not stat or stat[0] in "ZX" or int(stat[6]) & KERNEL_THREAD:
             continue
-        unit = cgroup_of(pid, "name=systemd") or ""
+        # A recent slurmd moves itself one level down.
+        unit = (cgroup_of(pid, "name=systemd") or "").removesuffix("/slurmd")
         command = proc_file(pid, "cmdline").replace("\0", " ")
         in_service = unit.endswith(".service") and not unit.endswith("/guest.service")
         if not in_service and not command.startswith("pinfold-anchor"):
