@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "cgroup/members.h"
 #include "cgroup/walk.h"
@@ -58,20 +60,45 @@ void read_cpu(const Tree& job, Usage& usage) {
   usage.user_time = *total - *usage.system_time;
 }
 
-Count v1_oom_kills(const Directory& top) {
+// Whether each cgroup counts only the OOM kills of its own processes.
+bool has_local_kills(const Group& memory) {
+  return !memory.v2() || memory.hierarchy.has_option(kLocalEvents) ||
+         !memory.directory.has("memory.events.local");
+}
+
+Count sum_local_kills(const Group& memory) {
   Count kills;
-  walk(top, Order::parents_first, [&](const Directory& cgroup) -> Status {
-    const Count here = number_in(TRY(cgroup.read("memory.oom_control")), "oom_kill");
+  const char* file = memory.v2() ? "memory.events" : "memory.oom_control";
+  walk(memory.directory, Order::parents_first, [&](const Directory& cgroup) -> Status {
+    const Count here = number_in(cgroup.read(file).value_or(""), "oom_kill");
     if (here) kills = kills.value_or(0) + *here;
     return {};
   }).ignore();
   return kills;
 }
 
+// From Linux 5.2, "oom" in memory.events includes the limits of the cgroups beneath.
+bool v2_limit_ran_out(const Directory& cgroup) {
+  auto events = cgroup.read("memory.events.local");
+  if (!events) events = cgroup.read("memory.events");
+  return events && number_in(*events, "oom") > 0U;
+}
+
+// A leaf repeats the job's limit, and either can be the first to run out. The limits of cgroups
+// that a task made for itself are not the job's.
+bool v2_job_or_leaf_ran_out(const Directory& job) {
+  if (v2_limit_ran_out(job)) return true;
+  const std::string limit = job.read("memory.max").value_or("");
+  return std::ranges::any_of(job.list_directories().value_or({}), [&](const std::string& name) {
+    const auto leaf = job.child(name);
+    return leaf && v2_limit_ran_out(*leaf) && leaf->read("memory.max").value_or("") == limit;
+  });
+}
+
 void read_memory(const Group& memory, Usage& usage) {
   if (!memory.v2()) {
     usage.peak_memory = as<Bytes>(number(memory, "memory.max_usage_in_bytes"));
-    usage.oom_kills = v1_oom_kills(memory.directory);
+    usage.oom_kills = sum_local_kills(memory);
     // Page cache reaches the limit too, so this is a guess, which an OomWatch can overrule.
     // Hitting the limit on memory and swap together leaves failcnt at 0, but not the peak.
     const auto limit = as<Bytes>(number(memory, "memory.limit_in_bytes"));
@@ -81,11 +108,11 @@ void read_memory(const Group& memory, Usage& usage) {
   }
   usage.peak_memory = as<Bytes>(number(memory, "memory.peak"));
   usage.peak_swap = as<Bytes>(number(memory, "memory.swap.peak"));
-  std::string events = text_of(memory, "memory.events");
-  usage.oom_kills = number_in(events, "oom_kill");
-  // From Linux 5.2, "oom" there includes the limits of cgroups that the job made for itself.
-  if (usage.oom_kills > 0U) events = memory.directory.read("memory.events.local").value_or(events);
-  usage.limit_exceeded = number_in(events, "oom") > 0U;
+  const std::string events = text_of(memory, "memory.events");
+  usage.oom_kills =
+      has_local_kills(memory) ? sum_local_kills(memory) : number_in(events, "oom_kill");
+  usage.limit_exceeded = usage.oom_kills > 0U ? v2_job_or_leaf_ran_out(memory.directory)
+                                              : number_in(events, "oom") > 0U;
 }
 
 void read_io(const Tree& job, Usage& usage) {
@@ -177,7 +204,12 @@ Gauges read_gauges(const Tree& job) {
 
 uint64_t unsummed_oom_kills(const Tree& leaf) {
   const Group* memory = leaf.with("memory");
-  return memory == nullptr || memory->v2() ? 0 : v1_oom_kills(memory->directory).value_or(0);
+  return memory != nullptr && has_local_kills(*memory) ? sum_local_kills(*memory).value_or(0) : 0;
+}
+
+bool leaf_limit_ran_out(const Tree& leaf) {
+  const Group* memory = leaf.with("memory");
+  return memory != nullptr && memory->v2() && v2_limit_ran_out(memory->directory);
 }
 
 }  // namespace pinfold::cgroup

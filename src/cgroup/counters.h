@@ -12,7 +12,11 @@ namespace pinfold::cgroup {
 // Memory, swap and threads as they are now.
 [[nodiscard]] Gauges read_gauges(const Tree& job);
 
-// OOM kills in `leaf` that its job's counters will lose when it is removed: v1 does not sum them.
+// OOM kills in `leaf` that its job's counters will lose when it is removed. v1 does not sum them,
+// and v2 does not on every host.
 [[nodiscard]] uint64_t unsummed_oom_kills(const Tree& leaf);
+// Whether the limit that a v2 leaf repeats has run out, which its removal would hide. On v1 an
+// OomWatch tells.
+[[nodiscard]] bool leaf_limit_ran_out(const Tree& leaf);
 
 }  // namespace pinfold::cgroup

@@ -98,6 +98,10 @@ Result<Entrance> Entrance::open(const Tree& job, const Tree& leaf) {
 }
 
 pid_t Entrance::fork_inside() {
+  return last_child_ = fork_once();
+}
+
+pid_t Entrance::fork_once() {
   if (unified_ >= 0 && !must_move_) {
     born_inside_ = true;
     const pid_t pid = fork_into_cgroup(unified_);

@@ -28,8 +28,12 @@ class Entrance {
   // Whether that call's errno means that the kernel did not make the child a whole member. The next
   // child then moves itself in.
   [[nodiscard]] bool try_moving_instead(int code);
+  [[nodiscard]] pid_t last_child() const { return last_child_; }
 
  private:
+  [[nodiscard]] pid_t fork_once();
+
+  pid_t last_child_ = -1;
   int unified_ = -1;  // the leaf's own descriptor
   bool born_inside_ = false;
   bool must_move_ = false;

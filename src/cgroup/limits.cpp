@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "base/fd.h"
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/fence.h"
@@ -44,6 +45,24 @@ std::string huge_page_name(Bytes page) {
   return page >= mib(1) ? concat(page.count >> 20, "MB") : concat(page.count >> 10, "KB");
 }
 
+Bytes total_of(const BytesByNode& by_node) {
+  Bytes total;
+  for (const auto& [node, size] : by_node) total += size;
+  return total;
+}
+
+// Huge pages are granted on top of memory, also where the kernel counts them as memory.
+std::optional<Bytes> memory_limit(const Group& memory, const Grant& grant) {
+  std::optional<Bytes> limit = grant.memory;
+  if (!limit || !memory.hierarchy.has_option(kHugePagesAreMemory)) return limit;
+  for (const auto& [page, by_node] : grant.huge_pages) *limit += total_of(by_node);
+  return limit;
+}
+
+Status limit_pids(const Group& pids, uint64_t limit) {
+  return pids.directory.set("pids.max", std::to_string(std::min(limit, kMostPids)));
+}
+
 class Enforcer {
  public:
   Enforcer(const Tree& job, const Grant& grant) : job_(job), grant_(grant) {}
@@ -70,7 +89,7 @@ class Enforcer {
       if (grant_.memory && grant_.swap) need("memory", "swap");
       return {};
     }
-    if (TRY(limit_memory(*memory, grant_.memory, swap))) return {};
+    if (TRY(limit_memory(*memory, memory_limit(*memory, grant_), swap))) return {};
     if (!host_has_swap() && swap == Bytes{}) return {};
     const Error reason =
         grant_.memory || memory->v2()
@@ -82,21 +101,38 @@ class Enforcer {
 
   Status pids() {
     const Group* pids = grant_.pids ? need("pids", "pids") : nullptr;
-    if (pids == nullptr) return {};
-    return pids->directory.set("pids.max", std::to_string(std::min(*grant_.pids, kMostPids)));
+    return pids == nullptr ? Status() : limit_pids(*pids, *grant_.pids);
   }
 
   Status huge_pages() {
     const Group* hugetlb = grant_.huge_pages.empty() ? nullptr : need("hugetlb", "huge_pages");
     if (hugetlb == nullptr) return {};
     for (const auto& [page, by_node] : grant_.huge_pages) {
-      Bytes total;
-      for (const auto& [node, size] : by_node) total += size;
-      TRY(hugetlb->directory.set(
-          concat("hugetlb.", huge_page_name(page), hugetlb->v2() ? ".max" : ".limit_in_bytes"),
-          std::to_string(total.count)));
+      const std::string size = concat("hugetlb.", huge_page_name(page));
+      const char* limit = hugetlb->v2() ? ".max" : ".limit_in_bytes";
+      const std::string total = std::to_string(total_of(by_node).count);
+      // The first limit is met by touching a page, with SIGBUS. The second, from Linux 5.7, is met
+      // by reserving one, and mmap fails.
+      TRY(hugetlb->directory.set(size + limit, total));
+      const Status reserved = hugetlb->directory.set(concat(size, ".rsvd", limit), total);
+      if (!reserved && reserved.error().code != ENOENT) return reserved.error();
     }
     return {};
+  }
+
+  // A v2 leaf has a controller's files only if the job hands that controller down. Each makes a
+  // leaf dearer, so the job hands down only those that limit it.
+  Status give_leaves_controllers() {
+    const Group* unified = job_.unified();
+    if (unified == nullptr) return {};
+    std::string wanted;
+    for (const auto& [name, limits] :
+         {std::pair("cpuset", true), std::pair("memory", grant_.memory || grant_.swap),
+          std::pair("pids", grant_.pids.has_value())}) {
+      if (limits && unified->hierarchy.has(name)) wanted += concat(" +", name);
+    }
+    return wanted.empty() ? Status()
+                          : unified->directory.set("cgroup.subtree_control", trim(wanted));
   }
 
   Status idle() {
@@ -129,7 +165,7 @@ class Enforcer {
     const std::string root = parent_path(job_.tracker().directory.path());
     missing_.push_back({limit,
                         {concat("the ", controller, " controller is not available in ", root),
-                         "have root run pinfold-setup-cgroups"},
+                         remedy_for_missing(job_, controller)},
                         asked});
     return nullptr;
   }
@@ -189,8 +225,37 @@ Result<std::vector<Unenforced>> enforce(const Tree& job, const Grant& grant,
   TRY(enforcer.pids());
   TRY(enforcer.huge_pages());
   TRY(enforcer.idle());
+  TRY(enforcer.give_leaves_controllers());
   enforcer.fence(denied_devices);
   return std::move(enforcer).missing();
+}
+
+Status show_limits(const Tree& leaf, const Grant& grant) {
+  // On v2, the leaves of a job that release 0.1.0 started have no such files.
+  const Group* memory = grant.memory || grant.swap ? leaf.with("memory") : nullptr;
+  if (memory != nullptr && memory->directory.has(memory_file(*memory))) {
+    TRY(limit_memory(*memory, memory_limit(*memory, grant), grant.swap.value_or(Bytes{})));
+  }
+  const Group* pids = grant.pids ? leaf.with("pids") : nullptr;
+  if (pids == nullptr || !pids->directory.has("pids.max")) return {};
+  return limit_pids(*pids, *grant.pids);
+}
+
+std::string remedy_for_missing(const Tree& job, std::string_view controller) {
+  // Its lines are "memory 0 1 1": a hierarchy, a count, and whether the controller is enabled.
+  const std::string known = read_file("/proc/cgroups").value_or("");
+  std::optional<bool> enabled;
+  for (const std::string_view line : split(known, '\n')) {
+    const auto cells = words(line);
+    if (cells.size() == 4 && cells.front() == controller) enabled = cells.back() == "1";
+  }
+  if (enabled == false) return concat("boot without the option cgroup_disable=", controller);
+  // From Linux 6.12 a controller that is built for v2 alone has no line.
+  if (!enabled && !job.groups().back().v2()) {
+    return "this kernel lacks it on cgroup v1, so boot with cgroup v2 "
+           "(systemd.unified_cgroup_hierarchy=1)";
+  }
+  return "have root run pinfold-setup-cgroups";
 }
 
 Grant read_grant(const Tree& job) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/result.h"
@@ -23,6 +24,13 @@ struct Unenforced {
 // Any other failure is an error, which names the file, the value and the cause.
 Result<std::vector<Unenforced>> enforce(const Tree& job, const Grant& grant,
                                         const std::vector<DeviceNumber>& denied_devices);
+
+// Repeats the job's limits on a task's leaf. That limits nothing more, but runtimes such as Java
+// size themselves by their own cgroup's files, and do not look at its parents'.
+Status show_limits(const Tree& leaf, const Grant& grant);
+
+// What an admin can do about a controller that the job's cgroup lacks.
+[[nodiscard]] std::string remedy_for_missing(const Tree& job, std::string_view controller);
 
 // Sets or changes the memory limit and the swap on top of it. Returns whether swap is limited.
 Result<bool> limit_memory(const Group& memory, std::optional<Bytes> limit, Bytes swap);

@@ -75,6 +75,9 @@ std::optional<Hierarchy> reach(std::string_view controller, const std::string& c
       // Options that we do not use stay too: /proc/PID/cgroup may name one of them first.
       const bool flag = option == "rw" || option.starts_with("release_agent=");
       if (!mount.v2 && !flag) hierarchy.controllers.push_back(option);
+      if (option == kLocalEvents || option == kHugePagesAreMemory) {
+        hierarchy.options.push_back(option);
+      }
     }
     return hierarchy;
   }

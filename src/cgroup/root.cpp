@@ -21,6 +21,15 @@ bool Hierarchy::has(std::string_view controller) const {
   return std::ranges::find(controllers, controller) != controllers.end();
 }
 
+bool Hierarchy::has_option(std::string_view option) const {
+  return std::ranges::find(options, option) != options.end();
+}
+
+bool Hierarchy::is_meant_by(const proc::Membership& membership) const {
+  const std::string& names = membership.controllers;
+  return v2 ? names.empty() : has(split(names, ',').front());
+}
+
 void tidy_root(const Root& root) {
   if (root.origin != Root::Origin::caller) return;
   // The kernel refuses while a job is inside.
@@ -38,11 +47,10 @@ std::optional<std::string> holder_of(const Root& root, pid_t pid) {
   if (root.hierarchies.empty()) return std::nullopt;
   const Hierarchy& tracker = root.hierarchies.front();
   const std::string prefix = tracker.cgroup + '/';
-  for (const auto& [controllers, path] : proc::memberships(pid).value_or({})) {
-    const bool same =
-        tracker.v2 ? controllers.empty() : tracker.has(split(controllers, ',').front());
-    if (!same || !path.starts_with(prefix)) continue;
-    return std::string(split(std::string_view(path).substr(prefix.size()), '/').front());
+  for (const proc::Membership& membership : proc::memberships(pid).value_or({})) {
+    const std::string_view path = membership.path;
+    if (!tracker.is_meant_by(membership) || !path.starts_with(prefix)) continue;
+    return std::string(split(path.substr(prefix.size()), '/').front());
   }
   return std::nullopt;
 }
@@ -65,6 +73,7 @@ void to_json(Json& json, const Root& root) {
     entry["directory"] = hierarchy.directory;
     entry["cgroup"] = hierarchy.cgroup;
     entry["controllers"] = join(hierarchy.controllers, " ");
+    if (!hierarchy.options.empty()) entry["options"] = hierarchy.options;
   }
 }
 
@@ -76,6 +85,7 @@ void from_json(const Json& json, Root& root) {
     entry.at("v2").get_to(hierarchy.v2);
     entry.at("directory").get_to(hierarchy.directory);
     entry.at("cgroup").get_to(hierarchy.cgroup);
+    read_member(entry, "options", hierarchy.options);
     for (const auto name : words(entry.at("controllers").get_ref<const std::string&>())) {
       hierarchy.controllers.emplace_back(name);
     }

@@ -22,14 +22,24 @@ namespace pinfold::cgroup {
 // Beside the jobs, for processes of ours that must outlive an execution daemon's unit.
 inline constexpr const char* kSupervisors = "supervisors";
 
+// memory.events then leaves out the cgroups beneath, as it did before Linux 5.2.
+inline constexpr std::string_view kLocalEvents = "memory_localevents";
+// Huge pages then count against memory.max. Linux 6.6 has it, and systemd 262 sets it.
+inline constexpr std::string_view kHugePagesAreMemory = "memory_hugetlb_accounting";
+
 struct Hierarchy {
   bool v2 = false;
   std::string directory;  // the root's, in the file system
   std::string cgroup;     // the root's, as /proc/PID/cgroup spells it
   // On v1 the mount's controllers, with "noprefix" where it applies. On v2, those that jobs get.
   std::vector<std::string> controllers;
+  // The options of a v2 mount that change what the memory controller counts.
+  std::vector<std::string> options;
 
   [[nodiscard]] bool has(std::string_view controller) const;
+  [[nodiscard]] bool has_option(std::string_view option) const;
+  // Whether this line of /proc/PID/cgroup is about this hierarchy.
+  [[nodiscard]] bool is_meant_by(const proc::Membership& membership) const;
   friend bool operator==(const Hierarchy&, const Hierarchy&) = default;
 };
 

@@ -55,12 +55,14 @@ bool ChangeProbe::changed() {
   return true;
 }
 
-// A cgroup hears of its ancestors' OOMs too, so its own are those that its parent did not hear of.
-OomWatch::OomWatch(const Tree& job) {
+// A cgroup hears of its ancestors' OOMs too. So the leaf hears of the job's limit and of its own
+// copy, and the job's parent hears of neither.
+OomWatch::OomWatch(const Tree& job, const Tree& leaf) {
   const Group* memory = job.with("memory");
   if (memory == nullptr || memory->v2()) return;
   if (const auto parent = memory->directory.parent()) ancestor_events_ = listen_for_oom(*parent);
-  job_events_ = listen_for_oom(memory->directory);
+  const Group* below = leaf.with("memory");
+  job_events_ = listen_for_oom((below == nullptr ? memory : below)->directory);
 }
 
 std::optional<bool> OomWatch::own_limit_ran_out() const {

@@ -30,7 +30,7 @@ class ChangeProbe {
 class OomWatch {
  public:
   OomWatch() = default;
-  explicit OomWatch(const Tree& job);
+  OomWatch(const Tree& job, const Tree& leaf);
   // Unknown where there was no need, or no way, to listen.
   [[nodiscard]] std::optional<bool> own_limit_ran_out() const;
 

@@ -25,6 +25,7 @@ Result<int> delegate_scope_command(Arguments arguments);
 Result<int> deliver_command(Arguments arguments);
 Result<int> deliverer_command(Arguments arguments);
 Result<int> discover_topology_command(Arguments arguments);
+Result<int> exempt_from_rules_command(Arguments arguments);
 Result<int> metrics_command(Arguments arguments);
 Result<int> doctor_command(Arguments arguments);
 Result<int> plan_command(Arguments arguments);

@@ -5,8 +5,10 @@
 #include <cerrno>
 #include <cstring>
 
+#include "base/fd.h"
 #include "base/text.h"
 #include "cgroup/root.h"
+#include "cgroup/rules_daemon.h"
 #include "device/inventory.h"
 #include "device/sysfs.h"
 #include "doctor/checks.h"
@@ -51,6 +53,38 @@ Status check_delegation(const std::string& cgroup, Findings& findings) {
   return {};
 }
 
+void check_rules_daemon(Findings& findings) {
+  if (!running_since(cgroup::kRulesDaemon)) return;
+  const Status exempted = access(cgroup::kRulesDaemonSocket, F_OK) == 0
+                              ? cgroup::exempt_from_rules({getpid()})
+                              : os_error("find", cgroup::kRulesDaemonSocket)
+                                    .with_remedy("restart it while no job runs");
+  if (exempted) {
+    findings.warn(
+        "cgrulesengd runs and leaves new jobs alone, but when it restarts, it moves the running "
+        "jobs that its rules match out of their limits",
+        "restart or reload it only while no job runs, or stop it on this host");
+  } else {
+    const Error& error = exempted.error();
+    findings.fail("cgrulesengd can move jobs out of their limits: " + error.cause,
+                  concat(error.remedy.empty() ? "restart it while no job runs" : error.remedy,
+                         ", or stop it on this host"));
+  }
+}
+
+// The file is there only while SELinux is on.
+void check_selinux(Findings& findings) {
+  const auto enforce = read_file("/sys/fs/selinux/enforce");
+  if (!enforce) return;
+  if (trim(*enforce) == "0") {
+    findings.ok("SELinux is permissive");
+  } else {
+    findings.warn(
+        "SELinux is enforcing, and Pinfold has no policy and was never tested under it",
+        "submit a job to this host, then look for denials with 'ausearch -m avc -ts recent'");
+  }
+}
+
 void name_jobs(const std::vector<JobId>& ids, std::string_view trouble, std::string remedy,
                Findings& findings) {
   if (ids.empty()) return;
@@ -69,6 +103,7 @@ Status check_kernel(const Config& /*config*/, Findings& findings) {
   } else {
     findings.fail(name + " is too old", "boot Linux 4.18 or later");
   }
+  check_selinux(findings);
   return {};
 }
 
@@ -84,6 +119,7 @@ Status check_cgroups(const Config& config, Findings& findings) {
   } else {
     findings.ok(place);
   }
+  check_rules_daemon(findings);
   return access("/run/systemd/system", F_OK) == 0 ? check_delegation(path, findings) : Status();
 }
 
@@ -118,11 +154,13 @@ Status check_jobs(const Config& config, Findings& findings) {
   std::vector<JobId> unreported;
   std::vector<JobId> orphaned;
   std::vector<JobId> degraded;
+  std::vector<JobId> moved;
   for (const JobId& id : ids) {
     const auto live = job::Job::open(*host, id);
     if (live.failed_as(ErrorKind::gone)) continue;
     if (!live) return live.error();
     const job::Listing listing = job::describe(*live);
+    if (!live->progress().moved_out.empty()) moved.push_back(id);
     if (listing.state == "stuck") {
       stuck.push_back(id);
     } else if (live->progress().unbooked) {
@@ -141,6 +179,12 @@ Status check_jobs(const Config& config, Findings& findings) {
   name_jobs(orphaned, "whose owner is gone", "run 'pinfold gc', or let pinfold-agent run",
             findings);
   name_jobs(degraded, "that lost a CPU", "bring it back online", findings);
+  if (!moved.empty()) {
+    findings.fail(concat("other software has moved processes out of ", counted(moved.size(), "job"),
+                         ": ", printable(join(moved, " "))),
+                  "see where in /proc/PID/cgroup, and keep that software away from jobs; the usual "
+                  "ones are cgrulesengd, pam_cgroup and pam_systemd");
+  }
   if (findings.all().empty()) findings.ok(counted(ids.size(), "live job"));
   return {};
 }

@@ -5,16 +5,13 @@
 #include "cgroup/counters.h"
 #include "cgroup/freezer.h"
 #include "cgroup/kill.h"
+#include "cgroup/limits.h"
 #include "doctor/checks.h"
 #include "job/finish.h"
 #include "shepherd/supervise.h"
 
 namespace pinfold::doctor {
 namespace {
-
-constexpr const char* kEnable =
-    "run pinfold-setup-cgroups as root; if that cannot, see /proc/cgroups and the kernel's "
-    "cgroup_disable option";
 
 struct Controller {
   const char* name;
@@ -31,13 +28,16 @@ constexpr Controller kControllers[] = {
 void look_at_controllers(const job::Job& probe, Findings& findings) {
   std::vector<std::string_view> present;
   for (const auto& [name, without, loss] : kControllers) {
-    std::string message = concat("there is no ", name, " controller, so ", loss);
     if (probe.tree.with(name) != nullptr) {
       present.emplace_back(name);
-    } else if (without == Level::failure) {
-      findings.fail(std::move(message), kEnable);
+      continue;
+    }
+    std::string message = concat("there is no ", name, " controller, so ", loss);
+    std::string remedy = cgroup::remedy_for_missing(probe.tree, name);
+    if (without == Level::failure) {
+      findings.fail(std::move(message), std::move(remedy));
     } else {
-      findings.warn(std::move(message), kEnable);
+      findings.warn(std::move(message), std::move(remedy));
     }
   }
   if (cgroup::freezer_of(probe.tree) != nullptr) {

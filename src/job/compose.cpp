@@ -6,6 +6,7 @@
 #include "job/bindings.h"
 #include "job/device_files.h"
 #include "job/enclosure/enclosure.h"
+#include "job/move_watch.h"
 #include "proc/host.h"
 
 namespace pinfold::job {
@@ -65,6 +66,8 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   report.devices = device_usage(job);
   report.unenforced = progress.unenforced;
   report.degraded = progress.degraded || is_displaced(job);
+  report.moved_out.assign(progress.moved_out.begin(), progress.moved_out.end());
+  allow_for_moves(report);
 
   report::Circumstances known = circumstances_of(job);
   known.limit_exceeded = report.usage.limit_exceeded == true;

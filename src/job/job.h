@@ -23,6 +23,8 @@ struct Job {
   ledger::Journal journal;
   cgroup::Tree tree;    // empty for a job of an earlier boot
   bool parked = false;  // the progress is on the cgroup, and the journal is behind
+  // The first process of the latest task that this process has started as its own child.
+  std::optional<pid_t> last_spawned;
 
   // The error is `gone` if there is no such job, or `run_id` is given and is another run's.
   static Result<Job> open(const Host& host, const JobId& id, const std::string& run_id = {});

@@ -53,6 +53,7 @@ class PidMapFile {
   // Called at each sample, with whether the job has used any CPU time since the last.
   Status update(Job& job, bool has_run);
   [[nodiscard]] bool holds(pid_t pid) const { return tracker_.map().contains(pid); }
+  [[nodiscard]] const PidMap& map() const { return tracker_.map(); }
 
  private:
   Status refresh(Job& job);

@@ -14,13 +14,15 @@ Sampler::Sampler(Job& job)
     : job_(job),
       pace_(job.host->config().sample_interval),
       due_(pace_.next(uptime(), false)),
-      devices_(job) {}
+      devices_(job),
+      moves_(job) {}
 
 void Sampler::sample() {
   if (!activity_) activity_ = cgroup::ChangeProbe::of_activity(job_.tree);
   const bool has_run = activity_->changed();
   if (has_run) log_once(save(sample::from_cgroup(job_.tree)), "saving its peaks");
   log_once(pids_.update(job_, has_run), "saving its pid map");
+  log_once(moves_.look(pids_.map(), has_run), "noting that it was moved");
   devices_.poll(has_run, pids_);
   if (!job_.record().grant.floats) log_once(check_cpus(), "restoring its CPUs");
   // A job's devices can be busy while its CPUs are idle.

@@ -1,5 +1,6 @@
-// Samples the figures that the kernel keeps no peak of, notices hotplug, updates the pid map and
-// runs the device helper. For a job that has not run since the last sample, that costs two reads.
+// Samples the figures that the kernel keeps no peak of, notices hotplug and moved processes,
+// updates the pid map and runs the device helper. For a job that has not run since the last sample,
+// that costs three reads.
 #pragma once
 
 #include <optional>
@@ -11,6 +12,7 @@
 #include "cgroup/watch.h"
 #include "job/device_watch.h"
 #include "job/job.h"
+#include "job/move_watch.h"
 #include "job/pid_map.h"
 #include "sample/pace.h"
 #include "sample/sample.h"
@@ -41,6 +43,7 @@ class Sampler {
   bool displaced_ = false;
   PidMapFile pids_;
   DeviceWatch devices_;
+  MoveWatch moves_;
   std::set<std::pair<std::string_view, int>> logged_;  // steps and error codes
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "cgroup/counters.h"
+#include "cgroup/rules_daemon.h"
 #include "job/enclosure/enclosure.h"
 #include "proc/oom_score.h"
 
@@ -62,6 +63,12 @@ Status enter(Job& job, const Entry& entry, TaskLeaf& task) {
   task.name = std::to_string(entry.supervisor);
   if (std::ranges::count(entry.processes, getpid()) > 0) {
     task.original_cgroups = TRY(cgroups_to_return_to(job));
+  }
+  if (enclosure_of(job.record()).is_ours()) {
+    // The supervisor's children inherit that. The job's report will say if it did not hold.
+    std::vector<pid_t> pids = entry.processes;
+    pids.push_back(entry.supervisor);
+    job.log_failure(cgroup::exempt_from_rules(pids), "cgrulesengd may move its task");
   }
   // The lock is kept until the processes are inside, so that no Finish can pass them by.
   Lock lock = TRY(job.lock_running());

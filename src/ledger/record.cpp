@@ -79,6 +79,7 @@ void each_of_progress(P& progress, Visit visit) {
   visit("usage", progress.usage);
   visit("among_gpus", progress.among_gpus);
   visit("degraded", progress.degraded);
+  visit("moved_out", progress.moved_out);
   visit("timed_out", progress.timed_out);
   visit("killed", progress.killed);
   visit("lost", progress.lost);

@@ -87,7 +87,8 @@ struct Progress {
   // whether the supervisors saw the job's own limit run out.
   Usage usage;
 
-  bool degraded = false;  // a granted CPU was offline at some time
+  bool degraded = false;            // a granted CPU was offline at some time
+  std::set<std::string> moved_out;  // the controllers under which a process was seen outside
   bool timed_out = false;
   bool killed = false;  // on request
   bool lost = false;    // its owner died

@@ -87,6 +87,7 @@ std::string encode(const Report& report) {
   json["unenforced"] = report.unenforced;
   json["degraded"] = report.degraded;
   json["origin"] = report.origin;
+  if (!report.moved_out.empty()) json["moved_out"] = report.moved_out;
   return dump(json);
 }
 
@@ -118,6 +119,7 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "unenforced", report.unenforced);
   read_member(json, "degraded", report.degraded);
   read_member(json, "origin", report.origin);
+  read_member(json, "moved_out", report.moved_out);
 }
 
 Result<Report> decode(std::string_view line) {

@@ -55,6 +55,8 @@ struct Report {
   std::vector<std::string> unenforced;
   bool degraded = false;
   std::optional<Origin> origin;  // unknown for a job that an earlier release started
+  // The controllers under which other software moved a process out of the job.
+  std::vector<std::string> moved_out;
 };
 
 // One line, without its end.

@@ -86,6 +86,10 @@ std::vector<std::string> incidents(const Report& report) {
                  rogues.count);
   list_processes(lines, concat(rogues.stuck_count, " stuck, keeping the job's grant until gone"),
                  rogues.stuck, rogues.stuck_count);
+  if (!report.moved_out.empty()) {
+    lines.push_back(concat("other software moved a process out of the job's cgroups (",
+                           join(report.moved_out, ", "), "); an admin can run 'pinfold doctor'"));
+  }
   if (!report.unenforced.empty()) lines.push_back("not enforced: " + join(report.unenforced, ", "));
   if (report.degraded) lines.emplace_back("one of the job's CPUs was offline for a time");
   return lines;

@@ -8,7 +8,7 @@ import socket
 
 import pytest
 
-from harness import boots, fault, kernel, wait_until
+from harness import BUILD, boots, fault, kernel, wait_until
 from harness.gpus import CARD_A, CARD_B, Gpus
 
 pytestmark = boots("host")
@@ -43,10 +43,23 @@ def stand_in(node, name, script):
 
 
 def test_an_old_kernel_fails_with_a_remedy_on_its_own_line(node):
-    assert node.pinfold("doctor kernel").out == f"ok       kernel      Linux {os.uname().release}\n"
+    assert node.pinfold("doctor kernel").lines() == [
+        f"ok       kernel      Linux {os.uname().release}"]
     old = node.pinfold("doctor kernel", via=["setarch", "--uname-2.6"], status=1).out
     assert old.startswith("failure  kernel      Linux 2.6.")
-    assert old.endswith(" is too old\n" + " " * 21 + "remedy: boot Linux 4.18 or later\n")
+    assert " is too old\n" + " " * 21 + "remedy: boot Linux 4.18 or later\n" in old
+
+
+@boots("v2")
+def test_selinux_is_named(node):
+    """A file stands in for SELinux, since no guest has a policy."""
+    def with_mode(enforce):
+        script = ("mount -t tmpfs none /sys/fs && mkdir /sys/fs/selinux && "
+                  f'echo {enforce} >/sys/fs/selinux/enforce && exec "$@"')
+        return examine(node, "kernel", via=["unshare", "-m", "sh", "-c", script, "sh"])
+
+    assert_only(with_mode(1), "warning", "SELinux is enforcing", "no policy", "ausearch")
+    assert with_mode(0)[1].startswith("ok kernel: SELinux is permissive")
 
 
 def test_an_unknown_check_is_refused(node):
@@ -132,6 +145,15 @@ def test_grid_engine_s_settings(node, release, cluster, local, expected):
         assert complaints(findings) == []
 
 
+def test_the_remedy_for_a_wrong_shepherd_names_the_plain_path_of_a_moved_installation(node):
+    moved = shutil.copytree(BUILD / "test/installed/usr/local", node.dir / "moved", symlinks=True)
+    (node.dir / "link").symlink_to("moved/libexec/../bin/pinfold")
+    env = stand_in(node, "qconf", "case $* in -help) echo SGE 8.1.9;; "
+                                  "-sconf) echo shepherd_cmd /bin/true;; *) exit 1;; esac")
+    done = node.call(node.dir / "link", "doctor", "gridengine", env=env, status=1)
+    assert f"set 'shepherd_cmd {moved.resolve()}/bin/pinfold-shepherd'" in done.out
+
+
 def test_a_master_that_does_not_answer(node):
     env = stand_in(node, "scontrol", "echo Unable to contact slurm controller >&2; exit 1")
     assert_only(examine(node, "slurm", env=env), "failure", "Unable to contact", "show config")
@@ -185,6 +207,22 @@ def test_missing_controllers_are_named(node):
         "warning probe: there is no cpu controller",
         "warning probe: there is no freezer"]
     assert "was found and killed" in findings[-1]
+
+
+@boots("cpuset")
+@pytest.mark.parametrize("line, remedy", [
+    ("", "systemd.unified_cgroup_hierarchy=1"), ("memory 0 1 0", "cgroup_disable=memory")])
+def test_a_kernel_without_a_v1_memory_controller(node, line, remedy):
+    """A file stands in for /proc/cgroups, which from Linux 6.12 on may have no line for it."""
+    listing = node.dir / "cgroups"
+    with open("/proc/cgroups") as real:
+        listing.write_text("".join(one for one in real if one.startswith("cpuset")) + line + "\n")
+    via = ["unshare", "-m", "sh", "-c", f'mount --bind {listing} /proc/cgroups && exec "$@"', "sh"]
+    [complaint] = [one for one in examine(node, "probe", via=via) if "no memory controller" in one]
+    assert complaint.startswith("failure") and remedy in complaint
+    assert remedy in node.refuses("run --mem 64M -- true", via=via)
+    warning = node.call(*via, BUILD / "pinfold-setup-cgroups", "--dry-run").err
+    assert "no memory controller on cgroup v1" in warning and "boot with cgroup v2" in warning
 
 
 @boots("systemd")

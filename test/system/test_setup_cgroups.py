@@ -100,6 +100,16 @@ def test_it_mounts_v2_where_nothing_is_mounted(bare):
                                        f"{script} && {SETUP} --undo").out
 
 
+@boots("v2")
+def test_it_goes_on_where_the_kernel_refuses_the_cpu_controller(bare):
+    """A shell function stands in for a kernel with real-time group scheduling."""
+    refuse = {"BASH_FUNC_printf%%": '() { [[ ${2-} != +cpu ]] && builtin printf "$@"; }'}
+    assert "stop the real-time processes" in bare.call(SETUP, env=refuse).err
+    assert bare.cgroup("cgroup.subtree_control").read_text() == "cpuset io memory hugetlb pids\n"
+    assert POINTER.exists()
+    assert bare.call(SETUP).out == "enable cpu in /sys/fs/cgroup/pinfold\n"
+
+
 @boots("v2", "v1", "systemd")
 def test_an_admin_user_can_be_given_the_root(bare, user):
     bare.call(SETUP, "--user", user)
@@ -167,7 +177,8 @@ def test_the_root_is_there_before_execd_starts_whatever_its_unit_is_called(node)
     write("site-batch.service", service)
     node.call(SETUP)
     # Open Cluster Scheduler's installer names and orders its unit like this, perhaps later.
-    write("ocs6444-execd.service", "[Unit]\nAfter=network-online.target remote-fs.target\n" + service)
+    write("ocs6444-execd.service",
+          "[Unit]\nAfter=network-online.target remote-fs.target\n" + service)
     daemons = [unit.name for unit in units]
     write("boot.target", f"[Unit]\nWants=remote-fs.target {BOOT_UNIT.name} {' '.join(daemons)}\n")
     try:

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/text.h"
+#include "cgroup/counters.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/freezer.h"
 #include "cgroup/kill.h"
@@ -82,6 +83,7 @@ Status quarantine_and_remove(Job& job, const TaskLeaf& task) {
     return drained ? Status() : drained.error();
   }
   save_oom_kills(job, task.leaf);
+  if (cgroup::leaf_limit_ran_out(task.leaf)) job.progress().usage.limit_exceeded = true;
   job.progress().bindings.erase(task.name);
   TRY(job.save());
   return task.leaf.remove(uptime() + std::chrono::seconds(1));
@@ -128,17 +130,20 @@ class OwnCgroups final : public Enclosure {
       return leaf.error();
     }
     task.leaf = std::move(*leaf);
+    TRY(cgroup::show_limits(task.leaf, job.record().grant));
     return bind_task(job, task, entry.cpus);
   }
 
   Status place(Job& job, const Entry& entry, TaskLeaf& task) const override {
     // Only a supervisor that stays until the task's end can listen.
     if (job.record().grant.memory && entry.supervisor == getpid()) {
-      task.oom_watch = cgroup::OomWatch(job.tree);
+      task.oom_watch = cgroup::OomWatch(job.tree, task.leaf);
     }
     if (entry.spawn) {
       cgroup::Entrance entrance = TRY(cgroup::Entrance::open(job.tree, task.leaf));
-      return entry.spawn(task.setup, entrance);
+      TRY(entry.spawn(task.setup, entrance));
+      job.last_spawned = entrance.last_child();
+      return {};
     }
     task.setup.procs_files = cgroup::procs_files(job.tree, task.leaf);
     for (const pid_t pid : entry.processes) TRY(move_in(job, task, pid));

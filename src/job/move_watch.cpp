@@ -1,0 +1,117 @@
+#include "job/move_watch.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <utility>
+
+#include "base/log.h"
+#include "base/text.h"
+#include "cgroup/position.h"
+#include "job/enclosure/enclosure.h"
+
+namespace pinfold::job {
+namespace {
+
+constexpr size_t kChildrenPerSample = 4;
+
+// The flags in /proc/PID/stat.
+constexpr uint64_t kExiting = 0x4;
+constexpr uint64_t kForkedWithoutExec = 0x40;
+
+// v1 shows an exiting process in the top cgroup. And a new task enters one hierarchy after another
+// before it runs its program.
+bool is_coming_or_going(const Directory& process, bool is_partly_inside) {
+  const std::string stat = process.read("stat").value_or("");
+  const auto fields = words(std::string_view(stat).substr(stat.rfind(')') + 1));
+  const auto flags = fields.size() > 6 ? parse_integer<uint64_t>(fields[6]) : std::nullopt;
+  return !flags || (*flags & kExiting) != 0 ||
+         (is_partly_inside && (*flags & kForkedWithoutExec) != 0);
+}
+
+}  // namespace
+
+std::optional<MoveWatch::Process> MoveWatch::open(pid_t pid) {
+  auto directory = Directory::open(concat("/proc/", pid));
+  return directory ? std::optional(Process{pid, std::move(*directory)}) : std::nullopt;
+}
+
+MoveWatch::Seen MoveWatch::examine(const Process& process, Belongs belongs) {
+  const auto text = process.directory.read("cgroup");
+  if (!text) return Seen::gone;
+  const auto [leaf, outside] =
+      cgroup::position_in(job_.tree, to_string(job_.record().id), proc::parse_memberships(*text));
+  // A leaf is named after a supervisor, which comes and goes, or after an adopted process, whose
+  // earlier children are outside by right.
+  if (leaf == std::to_string(process.pid)) return Seen::gone;
+  if (outside.empty()) return Seen::inside;
+  if (leaf.empty() && belongs == Belongs::perhaps) return Seen::gone;
+  if (is_coming_or_going(process.directory, !leaf.empty())) return Seen::gone;
+  found_.insert(outside.begin(), outside.end());
+  return Seen::outside;
+}
+
+void MoveWatch::visit_next(const PidMap& members) {
+  auto next = members.upper_bound(last_visited_);
+  if (next == members.end()) next = members.begin();
+  if (next == members.end()) return;
+  last_visited_ = next->first;
+  auto process = open(last_visited_);
+  if (!process || examine(*process, Belongs::perhaps) != Seen::inside) return;
+
+  // A child that was moved as it began has never been in the list.
+  const auto thread = Directory::open(concat("/proc/", process->pid, "/task/", process->pid));
+  const std::string children = thread ? thread->read("children").value_or("") : "";
+  size_t examined = 0;
+  for (const std::string_view word : words(children)) {
+    const auto pid = parse_integer<pid_t>(word);
+    if (!pid || members.contains(*pid)) continue;
+    if (const auto child = open(*pid)) examine(*child, Belongs::certainly);
+    if (++examined == kChildrenPerSample) break;
+  }
+  if (!lasting_) lasting_ = std::move(process);
+}
+
+Status MoveWatch::look(const PidMap& members, bool has_run) {
+  if (!enclosure_of(job_.record()).is_ours()) return {};
+  if (const auto child = std::exchange(job_.last_spawned, std::nullopt)) lasting_ = open(*child);
+  if (lasting_ && examine(*lasting_, Belongs::certainly) == Seen::gone) lasting_.reset();
+  if (has_run || !lasting_) visit_next(members);
+  if (std::ranges::includes(job_.progress().moved_out, found_)) return {};
+
+  log::warning(concat("job ", job_.record().id,
+                      ": other software has moved a process out of its cgroups (",
+                      join(found_, ", "), "); run 'pinfold doctor'"));
+  const Lock lock = TRY(job_.lock_running());
+  job_.progress().moved_out.insert(found_.begin(), found_.end());
+  return job_.save();
+}
+
+void allow_for_moves(report::Report& report) {
+  const auto left = [&](std::string_view controller) {
+    return std::ranges::count(report.moved_out, controller) > 0;
+  };
+  const Grant& grant = report.grant;
+  const bool left_fence = left("devices") || left(cgroup::kUnified);
+  for (const auto& [limit, lost] :
+       {std::pair("cpus", left("cpuset")), std::pair("memory", left("memory") && grant.memory),
+        std::pair("swap", left("memory") && grant.swap),
+        std::pair("pids", left("pids") && grant.pids),
+        std::pair("huge_pages", left("hugetlb") && !grant.huge_pages.empty()),
+        std::pair("idle", left("cpu") && grant.job_class == JobClass::reclaimed),
+        std::pair("devices", left_fence && !grant.devices.empty())}) {
+    if (lost && std::ranges::count(report.unenforced, limit) == 0) {
+      report.unenforced.emplace_back(limit);
+    }
+  }
+
+  Usage& usage = report.usage;
+  if (left("cpuacct") || left(cgroup::kUnified)) usage.user_time = usage.system_time = std::nullopt;
+  if (left("io") || left("blkio")) usage.read = usage.written = std::nullopt;
+  if (left("pids")) usage.peak_processes.reset();
+  if (left("memory")) {
+    usage.peak_memory = usage.peak_held = usage.peak_swap = std::nullopt;
+    usage.peak_by_node.reset();
+  }
+}
+
+}  // namespace pinfold::job
