@@ -244,18 +244,20 @@ Status show_limits(const Tree& leaf, const Grant& grant) {
 std::string remedy_for_missing(const Tree& job, std::string_view controller) {
   // Its lines are "memory 0 1 1": a hierarchy, a count, and whether the controller is enabled.
   const std::string known = read_file("/proc/cgroups").value_or("");
-  std::optional<bool> enabled;
-  for (const std::string_view line : split(known, '\n')) {
-    const auto cells = words(line);
-    if (cells.size() == 4 && cells.front() == controller) enabled = cells.back() == "1";
+  const auto cells = words(field(known, controller).value_or(""));
+  if (cells.size() == 3 && cells.back() == "0") {
+    return concat("boot without the option cgroup_disable=", controller);
   }
-  if (enabled == false) return concat("boot without the option cgroup_disable=", controller);
-  // From Linux 6.12 a controller that is built for v2 alone has no line.
-  if (!enabled && !job.groups().back().v2()) {
-    return "this kernel lacks it on cgroup v1, so boot with cgroup v2 "
-           "(systemd.unified_cgroup_hierarchy=1)";
+  std::string remedy = "have root run pinfold-setup-cgroups";
+  // From Linux 6.12 these two can be built for v2 alone. Some such kernels list them all the same.
+  const bool is_mounted = cells.size() == 3 && cells.front() != "0";
+  if (!is_mounted && !job.groups().back().v2() &&
+      (controller == "memory" || controller == "cpuset")) {
+    remedy +=
+        "; if this kernel lacks it on cgroup v1, boot with cgroup v2 "
+        "(systemd.unified_cgroup_hierarchy=1)";
   }
-  return "have root run pinfold-setup-cgroups";
+  return remedy;
 }
 
 Grant read_grant(const Tree& job) {

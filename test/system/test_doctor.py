@@ -211,9 +211,10 @@ def test_missing_controllers_are_named(node):
 
 @boots("cpuset")
 @pytest.mark.parametrize("line, remedy", [
-    ("", "systemd.unified_cgroup_hierarchy=1"), ("memory 0 1 0", "cgroup_disable=memory")])
+    ("", "boot with cgroup v2"), ("memory\t0\t1\t1", "boot with cgroup v2"),
+    ("memory\t0\t1\t0", "cgroup_disable=memory")])
 def test_a_kernel_without_a_v1_memory_controller(node, line, remedy):
-    """A file stands in for /proc/cgroups, which from Linux 6.12 on may have no line for it."""
+    """A file stands in for /proc/cgroups, which differs among such kernels."""
     listing = node.dir / "cgroups"
     with open("/proc/cgroups") as real:
         listing.write_text("".join(one for one in real if one.startswith("cpuset")) + line + "\n")
@@ -221,8 +222,6 @@ def test_a_kernel_without_a_v1_memory_controller(node, line, remedy):
     [complaint] = [one for one in examine(node, "probe", via=via) if "no memory controller" in one]
     assert complaint.startswith("failure") and remedy in complaint
     assert remedy in node.refuses("run --mem 64M -- true", via=via)
-    warning = node.call(*via, BUILD / "pinfold-setup-cgroups", "--dry-run").err
-    assert "no memory controller on cgroup v1" in warning and "boot with cgroup v2" in warning
 
 
 @boots("systemd")

@@ -93,6 +93,21 @@ def test_it_mounts_missing_controllers(bare):
     assert machine(bare) == before
 
 
+@boots("cpuset")
+def test_it_explains_a_kernel_without_a_v1_memory_controller(bare):
+    """A shell function stands in for a kernel that lists the controller and cannot mount it."""
+    before = machine(bare)
+    refuse = {"BASH_FUNC_mount%%": '() { [[ $* != *memory* ]] && command mount "$@"; }'}
+    warning = bare.call(SETUP, env=refuse).err
+    assert "no memory controller on cgroup v1" in warning and "boot with cgroup v2" in warning
+    again = bare.call(SETUP, env=refuse)
+    assert (again.out, again.err) == ("nothing to change\n", warning)
+    assert "memory controller is not available" in bare.refuses("run --mem 64M -- true")
+    assert bare.run("--cores 1 --pids 9", "true").report["unenforced"] == []
+    bare.call(SETUP, "--undo")
+    assert machine(bare) == before
+
+
 @boots("v2")
 def test_it_mounts_v2_where_nothing_is_mounted(bare):
     script = f"umount /sys/fs/cgroup && {SETUP} && pinfold run --mem 64M -- cat /proc/self/cgroup"
