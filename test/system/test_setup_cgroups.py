@@ -93,11 +93,36 @@ def test_it_mounts_missing_controllers(bare):
     assert machine(bare) == before
 
 
+@boots("cpuset")
+def test_it_explains_a_kernel_without_a_v1_memory_controller(bare):
+    """A shell function stands in for a kernel that lists the controller and cannot mount it."""
+    before = machine(bare)
+    refuse = {"BASH_FUNC_mount%%": '() { [[ $* != *memory* ]] && command mount "$@"; }'}
+    warning = bare.call(SETUP, env=refuse).err
+    assert "no memory controller on cgroup v1" in warning and "boot with cgroup v2" in warning
+    again = bare.call(SETUP, env=refuse)
+    assert (again.out, again.err) == ("nothing to change\n", warning)
+    assert "memory controller is not available" in bare.refuses("run --mem 64M -- true")
+    assert bare.run("--cores 1 --pids 9", "true").report["unenforced"] == []
+    bare.call(SETUP, "--undo")
+    assert machine(bare) == before
+
+
 @boots("v2")
 def test_it_mounts_v2_where_nothing_is_mounted(bare):
     script = f"umount /sys/fs/cgroup && {SETUP} && pinfold run --mem 64M -- cat /proc/self/cgroup"
     assert "0::/pinfold/" in bare.call("unshare", "-m", "sh", "-c",
                                        f"{script} && {SETUP} --undo").out
+
+
+@boots("v2")
+def test_it_goes_on_where_the_kernel_refuses_the_cpu_controller(bare):
+    """A shell function stands in for a kernel with real-time group scheduling."""
+    refuse = {"BASH_FUNC_printf%%": '() { [[ ${2-} != +cpu ]] && builtin printf "$@"; }'}
+    assert "stop the real-time processes" in bare.call(SETUP, env=refuse).err
+    assert bare.cgroup("cgroup.subtree_control").read_text() == "cpuset io memory hugetlb pids\n"
+    assert POINTER.exists()
+    assert bare.call(SETUP).out == "enable cpu in /sys/fs/cgroup/pinfold\n"
 
 
 @boots("v2", "v1", "systemd")
@@ -167,7 +192,8 @@ def test_the_root_is_there_before_execd_starts_whatever_its_unit_is_called(node)
     write("site-batch.service", service)
     node.call(SETUP)
     # Open Cluster Scheduler's installer names and orders its unit like this, perhaps later.
-    write("ocs6444-execd.service", "[Unit]\nAfter=network-online.target remote-fs.target\n" + service)
+    write("ocs6444-execd.service",
+          "[Unit]\nAfter=network-online.target remote-fs.target\n" + service)
     daemons = [unit.name for unit in units]
     write("boot.target", f"[Unit]\nWants=remote-fs.target {BOOT_UNIT.name} {' '.join(daemons)}\n")
     try:
