@@ -16,6 +16,8 @@ std::span<const doctor::Check> adapter_checks() {
 std::span<const Command> adapter_commands() {
   static constexpr Command kCommands[] = {
       {gridengine::kRequestsCommand, gridengine::requests_command},
+      {gridengine::kGrantsCommand, gridengine::grants_command},
+      {gridengine::kSumsCommand, gridengine::sums_command},
       {gridengine::kSlotsCommand, gridengine::slots_command}};
   return kCommands;
 }

@@ -10,6 +10,7 @@ namespace pinfold::gridengine {
 namespace {
 
 constexpr const char* kComplexField = "complex";
+constexpr const char* kIdField = "id";
 
 Result<helper::Reply> call_query(helper::Command command) {
   command.insert(command.begin(), helper::kToolsProgram);
@@ -25,6 +26,17 @@ Result<Consumables> ask_qmaster(const std::string& bin_dir, uint64_t job,
       TRY(call_query({kRequestsCommand, bin_dir, concat(job), join(names, ",")})));
 }
 
+Result<Consumables> ask_grants(const std::string& bin_dir, const JobId& id, const std::string& host,
+                               const std::vector<std::string>& names) {
+  return consumables_in(
+      TRY(call_query({kGrantsCommand, bin_dir, concat(id, '@', host), join(names, ",")})));
+}
+
+Result<bool> ask_if_summed(const std::string& bin_dir, const std::string& pe, bool is_master) {
+  const char* task = is_master ? "master" : "slave";
+  return helper::value_of(TRY(call_query({kSumsCommand, bin_dir, pe, task}))) == "1";
+}
+
 Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const std::string& host) {
   const helper::Reply reply = TRY(call_query({kSlotsCommand, bin_dir, to_string(id), host}));
   const unsigned slots = parse_integer<unsigned>(helper::value_of(reply)).value_or(0);
@@ -37,6 +49,9 @@ helper::Reply to_reply(const Consumables& consumables) {
   for (const auto& [name, consumable] : consumables) {
     reply.push_back(
         {kComplexField, concat(name, ' ', consumable.kind, ' ', printable(consumable.amount))});
+    for (const std::string& id : consumable.ids) {
+      reply.push_back({kIdField, concat(name, ' ', printable(id))});
+    }
   }
   return reply;
 }
@@ -44,11 +59,15 @@ helper::Reply to_reply(const Consumables& consumables) {
 Consumables consumables_in(const helper::Reply& reply) {
   Consumables consumables;
   for (const helper::Field& field : reply) {
-    if (field.name != kComplexField) continue;
+    if (field.name != kComplexField && field.name != kIdField) continue;
     std::string_view rest = field.value;
     Consumable& consumable = consumables[std::string(take_word(rest))];
-    consumable.kind = take_word(rest);
-    consumable.amount = rest;
+    if (field.name == kIdField) {
+      consumable.ids.emplace_back(rest);
+    } else {
+      consumable.kind = take_word(rest);
+      consumable.amount = rest;
+    }
   }
   return consumables;
 }

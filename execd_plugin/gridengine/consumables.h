@@ -2,6 +2,7 @@
 // through pinfold-tools, which holds the libraries that this takes.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>
@@ -16,6 +17,7 @@ namespace pinfold::gridengine {
 struct Consumable {
   std::string kind;    // YES (for each slot), JOB, HOST or NO, as `qconf -sc` has it
   std::string amount;  // as requested, or else the default; empty if there is neither
+  std::vector<std::string> ids = {};  // those that it has on this host, of a resource map
 
   friend bool operator==(const Consumable&, const Consumable&) = default;
 };
@@ -26,11 +28,20 @@ using Consumables = std::map<std::string, Consumable>;
 Result<Consumables> ask_qmaster(const std::string& bin_dir, uint64_t job,
                                 const std::vector<std::string>& names);
 
+// The same for Open Cluster Scheduler, where a job's requests and ids can differ from host to host.
+Result<Consumables> ask_grants(const std::string& bin_dir, const JobId& id, const std::string& host,
+                               const std::vector<std::string>& names);
+
+// Whether execd sums the limits of such a task of this parallel environment over its slots.
+Result<bool> ask_if_summed(const std::string& bin_dir, const std::string& pe, bool is_master);
+
 // How many slots the qmaster has given the job on `host`.
 Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const std::string& host);
 
-// The commands of pinfold-tools that those two run, and the reply of the first.
+// The commands of pinfold-tools that those run, and the reply of the first two.
 inline constexpr const char* kRequestsCommand = "gridengine-requests";
+inline constexpr const char* kGrantsCommand = "gridengine-grants";
+inline constexpr const char* kSumsCommand = "gridengine-sums";
 inline constexpr const char* kSlotsCommand = "gridengine-slots";
 [[nodiscard]] helper::Reply to_reply(const Consumables& consumables);
 [[nodiscard]] Consumables consumables_in(const helper::Reply& reply);

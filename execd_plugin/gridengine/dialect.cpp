@@ -88,9 +88,27 @@ Result<std::optional<uint64_t>> parse_amount(std::string_view text, uint64_t fac
                  "write one such as 512M or 1.5G");
 }
 
+bool looks_like_a_sum(std::string_view text) {
+  constexpr size_t kPointAndDecimals = 4;
+  if (text.ends_with('K') || text.ends_with('M') || text.ends_with('G')) text.remove_suffix(1);
+  return text.size() > kPointAndDecimals && text[text.size() - kPointAndDecimals] == '.';
+}
+
+const Device* find_gpu(std::string_view id, const topology::Topology& machine) {
+  if (const Device* named = machine.find_device(id)) {
+    return named->kind == kGpuKind ? named : nullptr;
+  }
+  auto index = parse_integer<size_t>(id.substr(id.find_last_not_of("0123456789") + 1));
+  if (!index || id.starts_with("GPU-") || id.starts_with("MIG-")) return nullptr;
+  for (const Device& device : machine.devices) {
+    if (device.kind == kGpuKind && (*index)-- == 0) return &device;
+  }
+  return nullptr;
+}
+
 Result<CpuSet> parse_binding(std::string_view text, const topology::Topology& topology) {
   CpuSet cpus;
-  if (text.empty() || text == "NULL") return cpus;
+  if (text.empty() || text == "NULL" || text == "nullptr") return cpus;
   unsigned sockets = 0;
   unsigned cores = 0;
   for (const char part : text.substr(text.rfind(':') + 1)) {

@@ -1,4 +1,4 @@
-// How Grid Engine writes a task's name, an amount and a set of cores.
+// How Grid Engine writes a task's name, an amount, a GPU and a set of cores.
 #pragma once
 
 #include <optional>
@@ -28,10 +28,17 @@ Result<TaskName> name_task(const std::string& directory);
 // A leading 0 is octal. Unset for INFINITY. Every failure is the job's.
 Result<std::optional<uint64_t>> parse_amount(std::string_view text, uint64_t factor = 1);
 
+// Whether a limit is written as Open Cluster Scheduler's execd writes a sum: "1.500G".
+[[nodiscard]] bool looks_like_a_sum(std::string_view text);
+
+// The card that an id of a resource map stands for: its UUID, or a name that ends in its index,
+// such as "gpu0". Null if the machine has none.
+[[nodiscard]] const Device* find_gpu(std::string_view id, const topology::Topology& machine);
+
 // These give OS CPU numbers, and none for a task that is not bound. Every failure is the job's.
-// 8.1.9's `binding`, which ends in a picture of the host with the granted cores in lower case.
+// `binding`, which ends in a picture of the host with the granted cores in lower case.
 Result<CpuSet> parse_binding(std::string_view text, const topology::Topology& topology);
-// Open Cluster Scheduler's `binding_cpuset`, an hwloc bitmap such as "0x00000001,0xf0000000".
+// Open Cluster Scheduler 9.1's `binding_cpuset`, an hwloc bitmap such as "0x00000001,0xf0000000".
 Result<CpuSet> parse_bitmap(std::string_view text);
 
 }  // namespace pinfold::gridengine

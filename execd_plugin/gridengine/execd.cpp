@@ -46,8 +46,7 @@ int introduce(std::string_view argument, std::string_view program, std::string_v
   const std::string text =
       argument == "--version"
           ? concat(program, ' ', kVersion, '\n')
-          : concat("Usage: ", program, "\n\n", purpose,
-                   "\nexecd starts it, with no arguments, once ", setting,
+          : concat("Usage: ", program, "\n\n", purpose, "\nexecd starts it once ", setting,
                    " names it.\n\nExamples:\n  qconf -mconf    # and write: ", setting, ' ',
                    kBinDir, '/', program, '\n');
   const Status written = write_all(asked ? STDOUT_FILENO : STDERR_FILENO, text, "the terminal");

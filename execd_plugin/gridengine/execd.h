@@ -20,8 +20,8 @@ Result<Config> load_execds_config();
 // Where Grid Engine's programs are.
 Result<std::string> find_bin_dir(const Settings& settings);
 
-// execd gives no arguments, so this is a person asking. `setting` is the one of Grid Engine's that
-// names the program. Returns the exit status.
+// For an argument that execd does not give, so a person is asking. `setting` is the one of Grid
+// Engine's that names the program. Returns the exit status.
 [[nodiscard]] int introduce(std::string_view argument, std::string_view program,
                             std::string_view setting, std::string_view purpose);
 

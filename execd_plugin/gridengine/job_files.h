@@ -27,8 +27,10 @@ class JobConfig {
   [[nodiscard]] std::string operator[](std::string_view key) const;
   // Whether the key holds a procedure or a method, and not "none".
   [[nodiscard]] bool names_program(std::string_view key) const;
-  // Open Cluster Scheduler 9.1, as opposed to 8.1.9.
-  [[nodiscard]] bool is_ocs() const { return !has("binding"); }
+  // Open Cluster Scheduler 9.1 or later, whose qmaster chooses the cores.
+  [[nodiscard]] bool binds_by_bitmap() const { return !has("binding"); }
+  // Any Open Cluster Scheduler, as opposed to 8.1.9 and its forks. 9.0 dropped Windows hosts.
+  [[nodiscard]] bool is_ocs() const { return binds_by_bitmap() || !has("enable_windomacc"); }
 
  private:
   std::string text_;

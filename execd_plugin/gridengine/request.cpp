@@ -16,14 +16,6 @@ unsigned all_slots(const JobConfig& config) {
   return std::max(parse_integer<unsigned>(config["pe_slots"]).value_or(0), 1U);
 }
 
-std::vector<const Device*> gpus_of(const topology::Topology& machine) {
-  std::vector<const Device*> gpus;
-  for (const Device& device : machine.devices) {
-    if (device.kind == kGpuKind) gpus.push_back(&device);
-  }
-  return gpus;
-}
-
 // A card whose driver has failed counts, so that a job which needs it does not run without.
 bool hands_out_gpus(const Settings& settings, const topology::Topology& machine) {
   const auto is_card = [](const Device& device) {
@@ -53,33 +45,31 @@ class Translator {
     if (found != consumables_.end() && found->second.kind == "JOB" && !spec_.is_master()) return 0U;
     const auto thousandths = consumed(name, kThousand);
     if (!thousandths) return thousandths.error().during(name);
-    return whole_gpus(name, thousandths->value_or(0));
-  }
-
-  static Result<unsigned> whole_gpus(const std::string& name, uint64_t thousandths) {
-    if (thousandths % kThousand == 0 && thousandths / kThousand <= kMaxId) {
-      return static_cast<unsigned>(thousandths / kThousand);
+    const uint64_t count = thousandths->value_or(0) / kThousand;
+    if (thousandths->value_or(0) % kThousand == 0 && count <= kMaxId) {
+      return static_cast<unsigned>(count);
     }
     return bad_job(concat(name, " is not a whole number of GPUs"),
                    "ask for a number such as 1 or 2");
   }
 
+ private:
   static constexpr uint64_t kThousand = 1000;
 
- private:
   Result<std::optional<uint64_t>> queue_limit(const std::string& name) const {
     const JobConfig& config = spec_.config;
     if (!config.has(name)) return std::nullopt;
-    // An execd that leaves the multiplying to its shepherd says which limits to spare.
-    const bool per_slot =
-        config.has("h_vmem_is_consumable_job") && config[name + "_is_consumable_job"] != "1";
-    return parse_amount(config[name], per_slot ? spec_.slots : 1);
+    const bool per_job = config[name + "_is_consumable_job"] == "1";
+    if (!spec_.limits_are_summed) return parse_amount(config[name], per_job ? 1 : spec_.slots);
+    // execd sums even what the qmaster books only once.
+    const auto sum = TRY(parse_amount(config[name]));
+    return sum && per_job ? std::optional(*sum / spec_.slots) : sum;
   }
 
   Result<std::optional<uint64_t>> consumed(const std::string& name, uint64_t factor = 1) const {
     const auto found = consumables_.find(name);
     if (found == consumables_.end() || found->second.amount.empty()) return std::nullopt;
-    const auto& [kind, amount] = found->second;
+    const auto& [kind, amount, ids] = found->second;
     if (kind != "NO") return parse_amount(amount, kind == "YES" ? factor * spec_.slots : factor);
     return bad_job("this complex is not consumable, so a job's user can change it at any time",
                    "make it consumable with 'qconf -mc'");
@@ -89,26 +79,17 @@ class Translator {
   const Consumables& consumables_;
 };
 
-// Open Cluster Scheduler grants "2.000000", or the ids of a resource map: UUIDs, or names that end
-// in the card's index, such as "gpu0 gpu1".
-Status add_granted_gpus(const TaskSpec& spec, const std::string& name,
-                        const topology::Topology& machine, Request& request) {
-  const auto granted = spec.environment.find("SGE_HGR_" + name);
-  if (granted == spec.environment.end()) return {};
-  const std::vector<const Device*> gpus = gpus_of(machine);
-  for (const std::string_view id : words(granted->second)) {
-    const auto amount = scale_decimal(id, Translator::kThousand);
-    if (amount && id.find('.') != std::string_view::npos) {
-      request.devices[kGpuKind] = TRY(Translator::whole_gpus(name, *amount));
-      continue;
-    }
-    const Device* gpu = machine.find_device(id);
-    const auto index = parse_integer<size_t>(id.substr(id.find_last_not_of("0123456789") + 1));
-    const bool is_uuid = id.starts_with("GPU-") || id.starts_with("MIG-");
-    if (gpu == nullptr && !is_uuid && index && *index < gpus.size()) gpu = gpus[*index];
-    if (gpu == nullptr || gpu->kind != kGpuKind) {
-      return bad_job(concat("this host has no GPU ", quote(id)),
-                     concat("name the cards of ", name, " by UUID or by index"));
+// The ids come from the qmaster. The variable SGE_HGR_<name> will not do: `qsub -v` can set it, and
+// execd fills it from the grant of the job's last host.
+Status add_named_gpus(const Consumable& granted, const std::string& name,
+                      const topology::Topology& machine, Request& request) {
+  for (const std::string& id : granted.ids) {
+    const Device* gpu = find_gpu(id, machine);
+    if (gpu == nullptr) {
+      return make_error(
+          ErrorKind::too_large,
+          concat("the qmaster granted ", quote(id), ", which is no GPU of this host"),
+          concat("name the cards of ", name, " by UUID or by index, with 'qconf -me'"));
     }
     if (std::ranges::count(request.device_ids, gpu->id) == 0) request.device_ids.push_back(gpu->id);
   }
@@ -130,13 +111,24 @@ Result<TaskSpec> TaskSpec::read(TaskName name, std::string config, std::string_v
     return Error{"execd would move the job to a systemd scope",
                  "add ENABLE_SYSTEMD=false to execd_params"};
   }
+  if (spec.config["use_systemd"] == "yes") {
+    return Error{"sge_shepherd would move the job to a systemd scope",
+                 "take USE_CGROUPS out of execd_params"};
+  }
   const auto here = parse_integer<unsigned>(spec.config["host_slots"]).value_or(0);
   spec.slots = here > 0 ? here : all_slots(spec.config);
   return spec;
 }
 
 bool TaskSpec::slots_are_in_doubt() const {
-  return !is_master() && !config.is_ocs() && slots >= all_slots(config);
+  return !is_master() && slots >= all_slots(config);
+}
+
+bool TaskSpec::limits_may_be_summed(const Settings& settings) const {
+  const auto is_sum = [this](const std::string& name) {
+    return is_queue_limit(name) && looks_like_a_sum(config[name]);
+  };
+  return config.is_ocs() && slots > 1 && std::ranges::any_of(settings.memory_complexes, is_sum);
 }
 
 Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster) {
@@ -154,13 +146,11 @@ Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster) {
   return origin;
 }
 
-std::vector<std::string> complexes_to_ask(const TaskSpec& spec, const Settings& settings,
+std::vector<std::string> complexes_to_ask(const Settings& settings,
                                           const topology::Topology& machine) {
   std::vector<std::string> names;
   std::ranges::remove_copy_if(settings.memory_complexes, std::back_inserter(names), is_queue_limit);
-  if (hands_out_gpus(settings, machine) && !spec.config.is_ocs()) {
-    names.push_back(settings.gpu_complex);
-  }
+  if (hands_out_gpus(settings, machine)) names.push_back(settings.gpu_complex);
   return names;
 }
 
@@ -168,8 +158,8 @@ Result<CpuSet> binding_of(const TaskSpec& spec, const Settings& settings,
                           const topology::Topology& machine) {
   if (settings.cores_from_slots) return CpuSet();
   const JobConfig& config = spec.config;
-  return config.is_ocs() ? parse_bitmap(config["binding_cpuset"])
-                         : parse_binding(config["binding"], machine);
+  return config.binds_by_bitmap() ? parse_bitmap(config["binding_cpuset"])
+                                  : parse_binding(config["binding"], machine);
 }
 
 Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,
@@ -189,8 +179,10 @@ Result<Request> make_request(const TaskSpec& spec, const Consumables& consumable
     if (limit && (!request.memory || limit < request.memory)) request.memory = limit;
   }
   if (hands_out_gpus(settings, machine)) {
-    if (config.is_ocs()) TRY(add_granted_gpus(spec, settings.gpu_complex, machine, request));
-    if (const unsigned count = TRY(translator.gpu_count(settings.gpu_complex))) {
+    const auto granted = consumables.find(settings.gpu_complex);
+    if (granted != consumables.end() && !granted->second.ids.empty()) {
+      TRY(add_named_gpus(granted->second, settings.gpu_complex, machine, request));
+    } else if (const unsigned count = TRY(translator.gpu_count(settings.gpu_complex))) {
       request.devices[kGpuKind] = count;
     }
   }

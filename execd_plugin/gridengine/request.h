@@ -22,21 +22,23 @@ struct TaskSpec {
   TaskName name;
   JobConfig config;
   Variables environment;
-  unsigned slots = 1;  // the job's, on this host
+  unsigned slots = 1;              // the job's, on this host
+  bool limits_are_summed = false;  // execd has already multiplied those in `config` by the slots
 
   static Result<TaskSpec> read(TaskName name, std::string config, std::string_view environment);
   [[nodiscard]] bool is_master() const { return name.pe_task.empty(); }
   // Whether `slots` can be those of all hosts, as execd does not always count a host's own for a
   // task of `qrsh -inherit`.
   [[nodiscard]] bool slots_are_in_doubt() const;
+  // Open Cluster Scheduler sums them for some parallel environments, and `config` does not say so.
+  [[nodiscard]] bool limits_may_be_summed(const Settings& settings) const;
 };
 
 // Only the master task's host is told how many hosts the job has, and whether it has run before.
 [[nodiscard]] Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster);
 
 // The complexes that only the qmaster can tell of. `machine` has its devices, here and below.
-[[nodiscard]] std::vector<std::string> complexes_to_ask(const TaskSpec& spec,
-                                                        const Settings& settings,
+[[nodiscard]] std::vector<std::string> complexes_to_ask(const Settings& settings,
                                                         const topology::Topology& machine);
 
 // The cores that execd has chosen for this task, if the site lets it choose.

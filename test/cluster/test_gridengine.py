@@ -1,4 +1,4 @@
-"""Real qsub on Debian's Grid Engine, read from the qmaster's side.
+"""Real qsub on a real Grid Engine, read from the qmaster's side.
 
 A job costs about a second here, and waiting for the scheduler several, so a test submits all its
 jobs before it looks at any.
@@ -11,7 +11,8 @@ import pytest
 
 from harness import MIB, alive, boots, cpus_of, kernel
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
-from harness.gridengine import CPUS, V1, V2, WAIT, WIDEN, call, cpu_seconds, size, wait_until
+from harness.gridengine import (CPUS, OCS, OCS_91, V1, V2, WAIT, WIDEN, bound_to, call,
+                                cpu_seconds, size, wait_until)
 from harness.strays import frozen
 
 pytestmark = boots(V2, V1)
@@ -25,7 +26,7 @@ def test_limits_and_use_reach_qacct(grid, node):
     array = grid.submit("-t 3-5:2 -l h_rss=40M", "hold $((SGE_TASK_ID * 25 - 70))")
     survivor = grid.submit("-j y -l h_rss=40M", "hold 60; exit 0")
     tiny = grid.submit("-l h_rss=1M", "hold 60")
-    beyond = grid.submit("-l h_vmem=1T", "true")
+    beyond = grid.submit("-l h_vmem=1024G", "true")
 
     whole.lines(4)
     wait_until(lambda: node.ps()[f"{whole.number}.1"]["held_bytes"] > 90 * MIB, "the memory",
@@ -52,9 +53,14 @@ def test_limits_and_use_reach_qacct(grid, node):
 @boots(V1)
 def test_every_form_of_binding_is_a_cpuset(grid):
     # The second round gets its cores only if execd has freed those of the first.
-    for forms in ({"-binding explicit:0,1:1,1": "1,3", "-binding env linear:1:1,0": "2",
-                   "-pe smp 1 -binding pe explicit:0,0": "0"},
-                  {"-binding striding:2:2:0,0 -v SGE_BINDING=1": "0,2", "-binding linear:9": ""}):
+    rounds = ({"-binding explicit:0,1:1,1": "1,3", "-binding env linear:1:1,0": "2",
+               "-pe smp 1 -binding pe explicit:0,0": "0"},
+              {"-binding striding:2:2:0,0 -v SGE_BINDING=1": "0,2", "-binding linear:9": ""})
+    if OCS_91:
+        rounds = ({bound_to(1, 3): "1,3", bound_to(2, instance="env"): "2",
+                   f"-pe smp 1 {bound_to(0, instance='pe')}": "0"},
+                  {f"{bound_to(0, 2)} -v SGE_BINDING=1": "0,2", "-bamount 0": ""})
+    for forms in rounds:
         jobs = {grid.submit(form, f'{CPUS}; echo "$SGE_BINDING"; {WIDEN}'): cpus
                 for form, cpus in forms.items()}
         for job, cpus in jobs.items():
@@ -67,7 +73,7 @@ def test_every_form_of_binding_is_a_cpuset(grid):
 @boots(V1)
 def test_slots_are_cores_if_the_site_says_so(grid, node):
     node.configure(gridengine={"cores_from_slots": True, "memory_complexes": ["mem"]})
-    three = grid.submit("-pe smp 3 -l mem=024M -binding linear:1", WAIT, hold=True)
+    three = grid.submit(f"-pe smp 3 -l mem=024M {bound_to(0)}", WAIT, hold=True)
     own = cpus_of(int(three.lines()[0]))
     crowded = grid.submit("-pe smp 2", CPUS)
     assert len(own) == 3
@@ -98,7 +104,7 @@ def test_qdel_h_rt_suspend_resume_and_requeue(grid, node):
     paused.release()
     assert paused.ending() == (0, 0)
     assert deleted.ending() == orphaned.ending() == (100, 137)
-    assert late.ending() == (37, 137)
+    assert late.ending() == (100 if OCS else 37, 137)  # execd's own code for h_rt
     for job in deleted, late:
         assert job.report()["exit"] == {"code": None, "signal": 9, "reason": "signaled"}
 
@@ -121,7 +127,7 @@ def test_a_gpu_job_in_a_pid_namespace_shows_at_the_qmaster(grid, node):
     look = f'echo "[$CUDA_VISIBLE_DEVICES]" $({opener})'
     forged = ("-v CUDA_VISIBLE_DEVICES=GPU-b,SGE_HGR_gpu=0 "
               "-M '</MR_user><CE_name>gpu</CE_name></element></djob_info>&'")
-    job = grid.submit(f"-l g -binding explicit:0,0 {forged}", f"""{look}
+    job = grid.submit(f"-l g {bound_to(0)} {forged}", f"""{look}
         unshare --user --pid --fork sh -c 'read -r pid _ </proc/self/stat; echo $pid; read -r _'
         exit 0""", hold=True)
     without = grid.submit(forged, look)

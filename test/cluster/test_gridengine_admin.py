@@ -9,8 +9,9 @@ import pytest
 
 from harness import MIB, alive, boots
 from harness.gpus import CARD_A, CARD_B, Gpus
-from harness.gridengine import (ENV, PREFIX, SPOOL, USER, V1, V2, WAIT, WIDEN, call, follow_manual,
-                                install_programs, set_queue, size, wait_until)
+from harness.gridengine import (ENV, EXECD_PARAMS, PREFIX, SPOOL, USER, V1, V2, WAIT, WIDEN,
+                                bound_to, call, execd_params, follow_manual, install_programs,
+                                set_queue, size, wait_until)
 from harness.strays import strays_live
 
 pytestmark = boots(V2)
@@ -19,7 +20,7 @@ pytestmark = boots(V2)
 def faults_of_today(grid):
     """Whether a hopper outlives its job, memory passes h_rss, and a bound job widens its CPUs."""
     greedy = grid.submit("-l h_rss=50M", "hold 70")
-    bound = grid.submit("-binding explicit:1,0", WIDEN)
+    bound = grid.submit(bound_to(2), WIDEN)
     found = {"memory": greedy.ending() == (0, 0), "cpus": bound.lines() != ["2"], "hopper": False}
     # Stock Grid Engine may hit a hopper by luck.
     for _ in range(1 if greedy.reports() else 4):
@@ -90,7 +91,7 @@ def test_a_broken_host_disables_its_queue_and_loses_no_job(grid, node):
 
 
 def test_an_upgrade_and_a_restart_of_execd_under_systemd_lose_nothing(grid, node):
-    job = grid.submit("-l h_rss=50M -binding explicit:1,1", f"echo $$; read -r _; {WIDEN}; hold 70",
+    job = grid.submit(f"-l h_rss=50M {bound_to(3)}", f"echo $$; read -r _; {WIDEN}; hold 70",
                       hold=True)
     doomed = grid.submit("", WAIT, hold=True)
     pid = job.lines()[0]
@@ -114,7 +115,7 @@ def test_once_pinfold_is_removed_stock_grid_engine_has_the_three_faults(grid, no
     grid.published("pinfold_error", lambda error: error == "none")
     follow_manual("Remove", 0)
     try:
-        grid.cell.configure(execd_params="USE_CGROUPS=true")
+        grid.cell.configure(execd_params=execd_params("USE_CGROUPS=true"))
         follow_manual("Remove", 1, env=ENV | {"PINFOLD_CONFIG": node.config})
         wait_until(lambda: not grid.load_values(), "the sensor's values to go", pause=2)
         follow_manual("Remove", 2)
@@ -125,4 +126,4 @@ def test_once_pinfold_is_removed_stock_grid_engine_has_the_three_faults(grid, no
         assert node.reports() == []
     finally:
         follow_manual("Install")
-        grid.cell.configure(execd_params="none")
+        grid.cell.configure(execd_params=EXECD_PARAMS)

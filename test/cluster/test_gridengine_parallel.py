@@ -8,8 +8,8 @@ import pytest
 
 from harness import MIB, alive, boots, cgroup_of, kernel
 from harness.faults import fault
-from harness.gridengine import (CPUS, ENV, PREFIX, USER, V1, V2, WAIT, call, config_link,
-                                cpu_seconds, load, wait_until)
+from harness.gridengine import (CPUS, ENV, OCS_91, PREFIX, USER, V1, V2, WAIT, bound_to, call,
+                                config_link, cpu_seconds, load, wait_until)
 from harness.node import Node
 
 pytestmark = boots(V2, V1)
@@ -22,7 +22,7 @@ DAEMON = "echo $(setsid sh -c 'echo $$; exec sleep 999 <&- >&- 2>&-' &)"
 def test_qrsh_and_the_tasks_of_a_parallel_job(grid, node):
     grid.spare_daemons()
     (node.scratch / "task").write_text(f"PATH=$1; {CPUS}; burn 700; {DAEMON}")
-    job = grid.submit("-pe smp 2 -binding linear:2:0,0 -l h_rss=50M",
+    job = grid.submit(f"-pe smp 2 {bound_to(0, 1)} -l h_rss=50M",
                       f"{INHERIT} node1 sh $PWD/task $PATH; {WAIT}", hold=True)
     interactive = grid.as_user("qrsh -now n -nostdin -l h_rss=50M", "cat /proc/self/cgroup; exit 4",
                                check=False)
@@ -108,13 +108,15 @@ def test_on_a_host_without_the_master_task_the_bindings_make_up_the_grant(grid, 
     halt, proceed = far.dir / "halt", node.scratch / "proceed"
     os.mkfifo(proceed)
     (node.scratch / "task").write_text(f"exec <$1; {DAEMON}; read -r _; exit 0")
+    # Before 9.1, execd binds each task afresh, and prefers a free socket.
+    binding, cpus = (bound_to(0, 2), [{0, 2}] * 2) if OCS_91 else ("-binding linear:1", [{0}, {2}])
     # The second task widens the grant: in one job after the first has joined, in the other before.
     for name, overtaken in ("job0", False), ("job1", True):
         task = f"{INHERIT} node2 sh $PWD/task $PWD/{name}.gate >{name}.task"
         if overtaken:
             halt.touch()
             halt.chmod(0o666)
-        job = grid.submit("-pe smp 5 -masterq all.q@node1 -binding linear:1 -l h_rss=40M",
+        job = grid.submit(f"-pe smp 5 -masterq all.q@node1 {binding} -l h_rss=40M",
                           f"{task}1 & read -r _ <proceed; {task}2 & wait", hold=True)
         first, second = (node.scratch / f"{name}.task{number}" for number in (1, 2))
         if overtaken:
@@ -127,7 +129,7 @@ def test_on_a_host_without_the_master_task_the_bindings_make_up_the_grant(grid, 
         if overtaken:
             os.kill(halted, signal.SIGCONT)
         daemons = [int(lines_of(path, 1)[0]) for path in (first, second)]
-        assert [kernel.cpus_of(pid) for pid in daemons] == [{0}, {2}]  # execd prefers a free socket
+        assert [kernel.cpus_of(pid) for pid in daemons] == cpus
         job.open_gate()
         assert [record["failed"] for record in job.records(3)] == ["0"] * 3
 

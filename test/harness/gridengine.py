@@ -1,4 +1,7 @@
-"""A real Grid Engine cell in the guest, from Debian's packages, and jobs on it."""
+"""A real Grid Engine cell in the guest, and jobs on it.
+
+The programs are Debian's, or those of the Open Cluster Scheduler that SGE_ROOT names.
+"""
 
 import contextlib
 import os
@@ -13,14 +16,27 @@ from pathlib import Path
 from harness import kernel
 from harness.paths import BUILD, SOURCE
 
-ROOT = Path("/var/lib/gridengine")
-SPOOL = Path("/var/spool/gridengine")
-ACTIVE_JOBS = SPOOL / "execd/node1/active_jobs"
-ACCOUNTING = ROOT / "default/common/accounting"
-PREFIX = Path("/usr/local")
+DEBIAN = Path("/var/lib/gridengine")
+INSTALLATION = Path(os.environ.get("SGE_ROOT") or DEBIAN).resolve()
+OCS = INSTALLATION != DEBIAN
+ARCH = "lx-amd64"  # the guest's
+QSUB = INSTALLATION / f"bin/{ARCH}/qsub"
+if OCS and not QSUB.exists():
+    raise RuntimeError(f"there is no {QSUB}; set SGE_ROOT to an installation of Open Cluster "
+                       "Scheduler, or unset it to test Debian's Grid Engine")
+# From 9.1 the qmaster chooses the cores, and -bamount and other options replace -binding.
+OCS_91 = OCS and b"-bamount" in QSUB.read_bytes()
+# The installation's own cells are left alone.
+ROOT = Path("/opt/test-cell") if OCS else DEBIAN
 # Debian's commands in /usr/bin are shell scripts around these, at several times the cost.
+PROGRAMS = ROOT / f"bin/{ARCH}" if OCS else Path("/usr/lib/gridengine")
+SPOOL = Path("/var/spool/gridengine")
+CLASSIC_SPOOL = f"{ROOT}/default/common;{SPOOL}/qmaster"
+ACTIVE_JOBS = SPOOL / "execd/node1/active_jobs"
+ACCOUNTING = ROOT / "default/common" / ("accounting.jsonl" if OCS else "accounting")
+PREFIX = Path("/usr/local")
 ENV = {"SGE_ROOT": str(ROOT), "SGE_CELL": "default",
-       "PATH": f"/usr/lib/gridengine:{BUILD}/test/bin:{PREFIX}/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
+       "PATH": f"{PROGRAMS}:{BUILD}/test/bin:{PREFIX}/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
 V2, V1 = "gridengine", "gridengine-v1"
 # Parts of job scripts.
 WAIT = "echo $$; read -r _; exit 0"
@@ -37,7 +53,10 @@ ExecStart={}
 """
 PE = """pe_name smp\nslots 99\nuser_lists NONE\nxuser_lists NONE\nstart_proc_args NONE
 stop_proc_args NONE\nallocation_rule $fill_up\ncontrol_slaves TRUE\njob_is_first_task FALSE
-urgency_slots min\naccounting_summary FALSE\nqsort_args NONE\n"""
+urgency_slots min\naccounting_summary FALSE\n""" + (
+    "ign_sreq_on_mhost FALSE\nmaster_forks_slaves FALSE\ndaemon_forks_slaves FALSE\n" if OCS else
+    "qsort_args NONE\n")
+EXECD_PARAMS = "ENABLE_SYSTEMD=false" if OCS_91 else "none"
 
 
 def wait_until(condition, what, pause=0):
@@ -66,8 +85,28 @@ def load(option, text, name="settings"):
         call("qconf", option, Path(directory, name))
 
 
+def bound_to(*cpus, instance="set"):
+    """qsub's options for these of the guest's four cores."""
+    if OCS_91:
+        # The filter must have the host's nodes, sockets, caches, cores and threads.
+        cores = ["(Y(C(T)))" if cpu in cpus else "(Y(c(t)))" for cpu in range(4)]
+        picture = "(N(S(X{}{})))(N(S(X{}{})))".format(*cores)
+        return f"-binstance {instance} -btype host -bamount {len(cpus)} -bfilter {picture}"
+    return f"-binding {instance} explicit:" + ":".join(f"{cpu // 2},{cpu % 2}" for cpu in cpus)
+
+
+def execd_params(setting):
+    """A value of execd_params with one more setting than Pinfold needs."""
+    return f"{EXECD_PARAMS},{setting}".removeprefix("none,")
+
+
 def set_queue(**settings):
     load("-Mq", edited(call("qconf -sq all.q"), **settings))
+
+
+def set_host(host, **settings):
+    entry = call("qconf -se", host).replace("\\\n", "")
+    load("-Me", edited(re.sub(r"(?m)^(load_values|processors)\s.*\n", "", entry), **settings))
 
 
 def follow_manual(heading, block=None, **options):
@@ -108,6 +147,8 @@ class Cell:
         self._start_qmaster()
         install()
         follow_manual("Install")
+        if OCS_91:
+            follow_manual("Open Cluster Scheduler 9.1 and systemd")
         self.start_execd("node1")
 
     def _lay_out(self):
@@ -118,24 +159,54 @@ class Cell:
         for name in "spooldb", "execd", "qmaster", "qmaster/job_scripts":
             (SPOOL / name).mkdir()
             shutil.chown(SPOOL / name, "sgeadmin", "sgeadmin")
+        if OCS:
+            self._make_root()
         ACCOUNTING.unlink(missing_ok=True)
         (ROOT / "default/common/act_qmaster").write_text("node1\n")
 
+    def _make_root(self):
+        for directory in INSTALLATION, *INSTALLATION.parents:
+            directory.chmod(directory.stat().st_mode | 0o005)
+        common = ROOT / "default/common"
+        common.mkdir(parents=True)
+        (common / "act_qmaster").touch()
+        call("chown -R sgeadmin:", common)
+        for name in "bin", "lib", "util", "utilbin":
+            (ROOT / name).symlink_to(INSTALLATION / name)
+        (common / "bootstrap").write_text(edited(
+            (DEBIAN / "default/common/bootstrap").read_text() + "reader_threads 2\n",
+            spooling_method="classic", spooling_lib="libspoolc", spooling_params=CLASSIC_SPOOL,
+            binary_path=ROOT / "bin"))
+        (common / "slice_name").write_text("ocs\n")  # without it, 9.1 never uses systemd
+
     def _start_qmaster(self):
-        share = Path("/usr/share/gridengine")
-        (SPOOL / "global").write_text(edited(
-            (share / "default-configuration").read_text(), load_report_time="00:00:05",
-            loglevel="log_info", mailer="/bin/true", administrator_mail="none", login_shells="none",
-            reporting_params="accounting=true reporting=false accounting_flush_time=00:00:00"))
-        for command in (f"spoolinit berkeleydb libspoolb {SPOOL}/spooldb init",
-                        f"spooldefaults.bin configuration {SPOOL}/global",
-                        f"spooldefaults.bin complexes {share}/util/resources/centry",
-                        f"spooldefaults.bin usersets {share}/util/resources/usersets",
-                        "spooldefaults.bin managers sgeadmin"):
+        settings = edited(
+            Path("/usr/share/gridengine/default-configuration").read_text(),
+            load_report_time="00:00:05", loglevel="log_info", mailer="/bin/true",
+            administrator_mail="none", login_shells="none",
+            reporting_params="accounting=true reporting=false accounting_flush_time=00:00:00")
+        if OCS_91:
+            settings = re.sub(r"(?m)^reprioritize.*", "binding_params enabled=true,implicit=false",
+                              settings)
+        (SPOOL / "global").write_text(settings)
+        tools = ROOT / f"utilbin/{ARCH}" if OCS else PROGRAMS
+        defaults = tools / ("spooldefaults" if OCS else "spooldefaults.bin")
+        method = (f"classic libspoolc {CLASSIC_SPOOL}" if OCS else
+                  f"berkeleydb libspoolb {SPOOL}/spooldb")
+        libraries = ROOT / f"lib/{ARCH}" if OCS else PROGRAMS
+        for command in (f"{tools}/spoolinit {method} init",
+                        f"{defaults} configuration {SPOOL}/global",
+                        f"{defaults} complexes {ROOT}/util/resources/centry",
+                        f"{defaults} usersets {ROOT}/util/resources/usersets",
+                        f"{defaults} managers sgeadmin"):
             call(command, user="sgeadmin", group="sgeadmin",
-                 env=ENV | {"LD_LIBRARY_PATH": "/usr/lib/gridengine"})
+                 env=ENV | {"LD_LIBRARY_PATH": str(libraries)})
         subprocess.run("sge_qmaster", env=ENV, check=True)
-        scheduler = wait_until(lambda: call("qconf -ssconf", check=False), "the qmaster", pause=1)
+
+        def answer():
+            assert call("pidof sge_qmaster", check=False), (SPOOL / "qmaster/messages").read_text()
+            return call("qconf -ssconf", check=False)
+        scheduler = wait_until(answer, "the qmaster", pause=1)
         load("-Msconf", edited(scheduler, schedule_interval="0:0:10", flush_submit_sec=1,
                                flush_finish_sec=1, job_load_adjustments="NONE"))
         load("-Mc", call("qconf -sc") +
@@ -146,23 +217,27 @@ class Cell:
                            shell_start_mode="unix_behavior"))
         call("qconf -as node1")
         call("qconf -mattr exechost complex_values gpu=2,mem=8G node1")
+        if OCS_91:  # it would give the host one for each CPU
+            call("qconf -mattr exechost complex_values slots=16 node1")
 
     def start_execd(self, host, via=()):
         env = ENV | {"PINFOLD_CONFIG": str(config_link(host))}
+        (log := SPOOL / f"execd/{host}/messages").unlink(missing_ok=True)
         if self.boot.systemd:
             variables = " ".join(f"{name}={value}" for name, value in env.items())
             unit = "execd" if host == "node1" else f"execd-{host}"
-            command = " ".join([*via, "/usr/lib/gridengine/sge_execd"])
+            command = " ".join([*via, f"{PROGRAMS}/sge_execd"])
             Path(f"/run/systemd/system/{unit}.service").write_text(UNIT.format(variables, command))
             call("systemctl start", unit)
         else:
             subprocess.run([*via, "sge_execd"], env=env, cwd="/", check=True)
         # It logs nothing of the settings that it starts with, so await_setting() would miss those.
-        wait_until((SPOOL / f"execd/{host}/messages").exists, f"execd on {host} to register")
+        wait_until(log.exists, f"execd on {host} to register")
 
     def add_host(self):
         """Starts node2: another execd, in network and host name namespaces of its own."""
         call("sh -ec", """
+            [ ! -e /run/node2.net ] || exit 0
             touch /run/node2.net /run/node2.uts
             unshare --net=/run/node2.net --uts=/run/node2.uts hostname node2
             nsenter --net=/run/node2.net sh -c 'busybox ip link set lo up
@@ -229,8 +304,8 @@ class Grid:
 
     def spare_daemons(self):
         """For this test, keeps sge_shepherd from killing what it can find of a task's leavings."""
-        self._undo.callback(self.cell.configure, execd_params="none")
-        self.cell.configure(execd_params="ENABLE_ADDGRP_KILL=false")
+        self._undo.callback(self.cell.configure, execd_params=EXECD_PARAMS)
+        self.cell.configure(execd_params=execd_params("ENABLE_ADDGRP_KILL=false"))
 
     def load_values(self):
         return dict(re.findall(r":(pinfold_\w+)=(.*)", call("qhost -F -h node1")))
@@ -308,6 +383,9 @@ class Job:
 
     def _accounted(self):
         lines = ACCOUNTING.read_text().splitlines() if ACCOUNTING.exists() else []
+        if OCS:  # the last line may be half written
+            return sum(bool(re.search(rf'"job_number":{self.number}\b.*}}$', line))
+                       for line in lines)
         return sum(line.split(":")[5:6] == [str(self.number)] for line in lines)
 
     def records(self, count=1):
@@ -350,5 +428,5 @@ def cpu_seconds(record):
 
 def size(text):
     """A size as qacct prints it."""
-    number, unit = re.fullmatch(r"([\d.]+)([KMGT]?)B", text).groups()
+    number, unit = re.fullmatch(r"([\d.]+)([KMGT]?)B?", text).groups()
     return float(number) * 1024 ** " KMGT".index(unit or " ")

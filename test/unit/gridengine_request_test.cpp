@@ -33,11 +33,6 @@ std::string with_argument(std::string_view argument) {
   return setting(kMasterConfig, "njob_args", concat("1\njob_arg1=", argument));
 }
 
-std::string ocs_config(std::string_view bitmap) {
-  return replacing(kMasterConfig, "binding=NULL",
-                   concat("binding_instance=SET\nbinding_cpuset=", bitmap));
-}
-
 Result<Request> request_of(std::string_view config, const Consumables& consumables = {},
                            const Settings& settings = {}, std::string_view environment = "") {
   const bool is_task = config.find("pe_task_id") != std::string_view::npos;
@@ -124,9 +119,8 @@ TEST(GridEngineGpus, AreCountedAsTheQmasterBooksThem) {
 }
 
 TEST(GridEngineGpus, TheQmasterIsAskedOnlyWhereThereAreSome) {
-  const TaskSpec spec = *TaskSpec::read({{7, 1}}, std::string(kMasterConfig), "");
-  EXPECT_THAT(complexes_to_ask(spec, {}, model_machine({})), testing::IsEmpty());
-  EXPECT_THAT(complexes_to_ask(spec, {}, model_machine(kGridHost)), testing::ElementsAre("gpu"));
+  EXPECT_THAT(complexes_to_ask({}, model_machine({})), testing::IsEmpty());
+  EXPECT_THAT(complexes_to_ask({}, model_machine(kGridHost)), testing::ElementsAre("gpu"));
 }
 
 TEST(GridEngineQmaster, RequestsOverruleDefaultsAndOwnersTextIsNoRequest) {
@@ -223,29 +217,11 @@ TEST(GridEngineEnvironment, IsReadAsTheShepherdReadsIt) {
   EXPECT_EQ(with_values("A=1\nB=2\nA=3\n", {{"A", "4"}}), "B=2\nA=4\n");
 }
 
-TEST(OpenClusterScheduler, BindsByBitmapAndGrantsInTheEnvironment) {
-  EXPECT_EQ(request_of(ocs_config("0x0000000c"))->cpus, (CpuSet{2, 3}));
-  EXPECT_EQ(request_of(ocs_config("0x0"))->cpus, std::nullopt);
-  EXPECT_EQ(*parse_bitmap("0x00000001,,0x80000000"), (CpuSet{31, 64}));
-  EXPECT_FALSE(parse_bitmap("0xf...f"));
-
-  const auto granting = [](std::string_view ids) {
-    return request_of(ocs_config("NONE"), {}, {}, concat("SGE_HGR_gpu=", ids, '\n'));
-  };
-  EXPECT_THAT(granting("gpu1 0")->device_ids, testing::ElementsAre("g1", "g0"));
-  EXPECT_EQ(granting("2.000000")->devices.at("gpu"), 2);
-  EXPECT_THAT(jobs_fault(granting("GPU-1")), HasSubstr("no GPU"));
-}
-
-TEST(OpenClusterScheduler, LimitsThatExecdHasSummedAreNotMultipliedAgain) {
-  EXPECT_EQ(request_of(replacing(ocs_config("NONE"), "h_vmem_is_consumable_job=0\n", ""))->memory,
-            mib(100));
-}
-
-TEST(OpenClusterScheduler, SystemdScopesAreTheHostsFault) {
-  const auto request = request_of(ocs_config("NONE\nenable_systemd=1"));
+TEST(GridEngineConfig, AForkThatWouldUseSystemdRunIsTheHostsFault) {
+  EXPECT_TRUE(request_of(concat(kMasterConfig, "use_systemd=no\n")));
+  const auto request = request_of(concat(kMasterConfig, "use_systemd=yes\n"));
   EXPECT_EQ(failed_by(request.error()), Failed::host);
-  EXPECT_THAT(request.error().remedy, HasSubstr("ENABLE_SYSTEMD=false"));
+  EXPECT_THAT(request.error().remedy, HasSubstr("USE_CGROUPS"));
 }
 
 TEST(GridEngineOrigin, HasTheIdThatQstatShowsAndWhatExecdKnows) {

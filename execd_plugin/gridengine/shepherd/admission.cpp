@@ -45,20 +45,35 @@ Result<job::Run> start_or_share(const job::Host& host, job::Launch launch) {
   return run;
 }
 
+// A host need not be allowed to ask about these two.
+void settle_doubts(TaskSpec& spec, const Settings& settings, const std::string& bin_dir) {
+  if (spec.slots_are_in_doubt()) {
+    const auto slots = ask_slots(bin_dir, spec.name.id, spec.config["host"]);
+    log::if_failed(slots, concat("job ", spec.name.id, " gets the limits of all its slots"));
+    if (slots) spec.slots = *slots;
+  }
+  if (spec.limits_may_be_summed(settings)) {
+    const auto summed = ask_if_summed(bin_dir, spec.config["pe"], spec.is_master());
+    log::if_failed(summed, concat("job ", spec.name.id, ": its limits are taken to be sums"));
+    spec.limits_are_summed = !summed || *summed;
+  }
+}
+
+Result<Consumables> consumables_of(const TaskSpec& spec, const std::vector<std::string>& names,
+                                   const std::string& bin_dir) {
+  if (names.empty()) return Consumables();
+  return spec.config.is_ocs() ? ask_grants(bin_dir, spec.name.id, spec.config["host"], names)
+                              : ask_qmaster(bin_dir, spec.name.id.job, names);
+}
+
 Result<job::Run> start_job(const job::Host& host, TaskSpec spec, const proc::Account& user,
                            const std::string& bin_dir, topology::Topology machine) {
   const Config& config = host.config();
   const Settings settings = settings_of(config);
   topology::attach_devices(machine, TRY(device::inventory(config.devices, config.state_dir)));
-  if (spec.slots_are_in_doubt()) {
-    // A host need not be allowed to ask. Its limits are then as generous as sge_shepherd's own.
-    auto slots = ask_slots(bin_dir, spec.name.id, spec.config["host"]);
-    log::if_failed(slots, concat("job ", spec.name.id, " gets the limits of all its slots"));
-    if (slots) spec.slots = *slots;
-  }
-  const std::vector<std::string> names = complexes_to_ask(spec, settings, machine);
+  settle_doubts(spec, settings, bin_dir);
   const Consumables consumables =
-      names.empty() ? Consumables() : TRY(ask_qmaster(bin_dir, spec.name.id.job, names));
+      TRY(consumables_of(spec, complexes_to_ask(settings, machine), bin_dir));
   Request request = TRY(make_request(spec, consumables, settings, machine));
   job::Launch launch{.id = spec.name.id,
                      .request = std::move(request),

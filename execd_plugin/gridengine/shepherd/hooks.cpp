@@ -34,6 +34,12 @@ Duration time_to_kill(const JobConfig& config) {
   return time;
 }
 
+// The line of `config` that keeps sge_shepherd from binding the job.
+std::pair<std::string, std::string> no_binding(const JobConfig& config) {
+  if (config.binds_by_bitmap()) return {"binding_to_use", "NONE"};
+  return {"binding", config.is_ocs() ? "nullptr" : "NULL"};
+}
+
 // execd asks for a kill with SIGTSTP. With SIGTTIN it asks for the signal in the file `signal`.
 int meaning_of(int signal, const Spool& spool) {
   if (signal == SIGTSTP) return SIGKILL;
@@ -48,16 +54,16 @@ Status Hooks::prepare(const std::optional<CpuSet>& cpus) {
   Variables variables(ours.begin(), ours.end());
   const Grant& grant = run_.grant();
   const JobConfig& config = spec_.config;
-  if (!grant.floats && !config.is_ocs()) {
-    variables["SGE_BINDING"] = join(cpus.value_or(grant.cpus).ids(), " ");
-  }
+  if (!grant.floats) variables["SGE_BINDING"] = join(cpus.value_or(grant.cpus).ids(), " ");
   TRY(spool_.write("environment", with_values(TRY(spool_.read("environment")), variables)));
 
-  // sge_shepherd would count the cores within the cpuset, and bind the job to the wrong ones. execd
-  // needs the line back, to know which cores are in use.
-  binding_hidden_ = !config.is_ocs() && config["binding"] != "NULL";
+  // sge_shepherd would count the cores within the cpuset, and bind the job to the wrong ones. That
+  // of 9.1 would overrule cores_from_slots. execd needs the line back, to know which cores are in
+  // use.
+  const auto [key, none] = no_binding(config);
+  binding_hidden_ = config.has(key) && config[key] != none;
   if (!binding_hidden_) return {};
-  return spool_.write("config", with_values(config.text(), {{"binding", "NULL"}}));
+  return spool_.write("config", with_values(config.text(), {{key, none}}));
 }
 
 void Hooks::restore_config() {

@@ -157,7 +157,8 @@ Result<Failed> serve() {
 
 int main(int argc, char** argv) {
   using namespace pinfold;
-  if (argc > 1) {
+  // Open Cluster Scheduler's execd passes -bg, as it does to sge_shepherd.
+  if (argc > 2 || (argc == 2 && std::string_view(argv[1]) != "-bg")) {
     return gridengine::introduce(argv[1], "pinfold-shepherd", "shepherd_cmd",
                                  "Runs each Grid Engine job under Pinfold.");
   }

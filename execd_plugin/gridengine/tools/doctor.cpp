@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cstring>
+#include <set>
 
 #include "base/directory.h"
 #include "base/text.h"
@@ -98,7 +99,7 @@ void check_shepherd(const ClusterSettings& settings, Findings& findings) {
 void check_parameters(const ClusterSettings& settings, Findings& findings) {
   const std::string parameters = settings["execd_params"];
   if (switch_in(parameters, "USE_CGROUPS") == true) {
-    findings.fail("with USE_CGROUPS, Grid Engine can move a job out of Pinfold's cpuset",
+    findings.fail("with USE_CGROUPS, Grid Engine can move a job out of Pinfold's cgroup",
                   "take it out of execd_params with " + settings.editor("execd_params"));
   }
   if (switch_in(parameters, "ENABLE_SYSTEMD") != false &&
@@ -141,8 +142,55 @@ void check_memory(const std::string& name, std::string_view complexes, Findings&
   }
 }
 
-Status check_gpus(const std::string& name, size_t cards, std::string_view complexes,
-                  Findings& findings) {
+// Those of "gpu=4(gpu0 gpu1 2-3)", in a host's complex_values. None if it is no resource map.
+std::vector<std::string> map_ids(const std::string& values, const std::string& name) {
+  std::vector<std::string> ids;
+  const size_t start = (' ' + values).find(concat(' ', name, '='));
+  const size_t open = values.find_first_of("( ", start);
+  if (open == std::string::npos || values[open] != '(') return ids;
+  const std::string list = values.substr(open + 1, values.find(')', open) - open - 1);
+  for (const std::string_view id : words(list)) {
+    const auto ends = split(id, '-');
+    const auto first = parse_integer<uint16_t>(ends.front());
+    const auto last = parse_integer<uint16_t>(ends.back());
+    if (ends.size() != 2 || !first || !last) {
+      ids.emplace_back(id);
+      continue;
+    }
+    for (unsigned number = *first; number <= *last; ++number) ids.push_back(concat(number));
+  }
+  return ids;
+}
+
+void check_map(const std::string& name, const std::vector<std::string>& ids,
+               std::vector<Device> devices, Findings& findings) {
+  topology::Topology machine;
+  topology::attach_devices(machine, std::move(devices));
+  const std::string remedy =
+      concat("name each card by UUID or by index, with 'qconf -me ", proc::host_name(), '\'');
+  std::set<const Device*> named;
+  for (const std::string& id : ids) {
+    const Device* gpu = find_gpu(id, machine);
+    if (gpu == nullptr) {
+      findings.fail(
+          concat("the resource map ", name, " has ", quote(id), ", which is no GPU of this host"),
+          remedy);
+      return;
+    }
+    named.insert(gpu);
+  }
+  const size_t cards = std::ranges::count(machine.devices, kGpuKind, &Device::kind);
+  const std::string message = concat("the resource map ", name, " names ", named.size(),
+                                     " of this host's ", counted(cards, "GPU"));
+  if (named.size() == cards) {
+    findings.ok(message);
+  } else {
+    findings.warn(message, remedy);
+  }
+}
+
+Status check_gpus(const std::string& name, const std::vector<Device>& devices,
+                  std::string_view complexes, Findings& findings) {
   if (const std::string kind = consumable_kind(complexes, name); kind.empty() || kind == "NO") {
     findings.fail(concat("no job can have a GPU, since ", name, " is not consumable"),
                   "make it consumable with 'qconf -mc', or set gpu_complex in pinfold.toml");
@@ -151,10 +199,14 @@ Status check_gpus(const std::string& name, size_t cards, std::string_view comple
   const std::string host = proc::host_name();
   const std::string entry = unfolded(TRY(ask({"qconf", "-se", host})));
   const std::string values = with_blanks(std::string(field(entry, "complex_values").value_or("")));
+  if (const auto ids = map_ids(values, name); !ids.empty()) {
+    check_map(name, ids, devices, findings);
+    return {};
+  }
+  const size_t cards = std::ranges::count(devices, kGpuKind, &Device::kind);
   std::optional<uint64_t> count;
   for (const std::string_view value : words(values)) {
-    // A resource map is "gpu=2(gpu0 gpu1)".
-    const auto parts = split(value.substr(0, value.find('(')), '=');
+    const auto parts = split(value, '=');
     if (parts[0] == name) count = parse_amount(parts.back()).value_or(std::nullopt);
   }
   const std::string remedy =
@@ -180,9 +232,9 @@ Status check_setup(const Config& config, Findings& findings) {
   check_parameters(settings, findings);
 
   const Settings ours = settings_of(config);
-  const size_t cards = std::ranges::count(TRY(device::inventory(config.devices, config.state_dir)),
-                                          kGpuKind, &Device::kind);
-  const bool has_gpus = cards > 0 && !ours.gpu_complex.empty();
+  const std::vector<Device> devices = TRY(device::inventory(config.devices, config.state_dir));
+  const bool has_gpus =
+      std::ranges::count(devices, kGpuKind, &Device::kind) > 0 && !ours.gpu_complex.empty();
   const auto complexes = ask({"qconf", "-sc"});
   if (!complexes) {
     // pinfold-shepherd asks the qmaster only where it must.
@@ -193,7 +245,7 @@ Status check_setup(const Config& config, Findings& findings) {
   }
   check_sensor(settings, *complexes, findings);
   for (const std::string& name : ours.memory_complexes) check_memory(name, *complexes, findings);
-  return has_gpus ? check_gpus(ours.gpu_complex, cards, *complexes, findings) : Status();
+  return has_gpus ? check_gpus(ours.gpu_complex, devices, *complexes, findings) : Status();
 }
 
 }  // namespace pinfold::gridengine

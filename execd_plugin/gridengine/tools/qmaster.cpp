@@ -1,5 +1,7 @@
 #include "execd_plugin/gridengine/tools/qmaster.h"
 
+#include <strings.h>
+
 #include <algorithm>
 #include <boost/property_tree/xml_parser.hpp>
 #include <sstream>
@@ -33,6 +35,93 @@ void note_requests(const ptree& list, Consumables& consumables) {
   }
 }
 
+// Empty where there is none.
+const ptree& children(const ptree& parent, const char* path) {
+  static const ptree none;
+  return parent.get_child(path, none);
+}
+
+bool is_word(std::string_view text, std::string_view word) {
+  return text.size() == word.size() && strncasecmp(text.data(), word.data(), word.size()) == 0;
+}
+
+// One task of an Open Cluster Scheduler job, on one of its hosts.
+class HostShare {
+ public:
+  HostShare(const ptree& job, const ptree& task, std::string_view host)
+      : job_(job), task_(task), host_(host) {
+    const ptree& queues = children(task, "JAT_granted_destin_identifier_list");
+    for (const auto& [tag, queue] : queues) {
+      if (!is_word(queue.get("JG_qhostname", ""), host)) continue;
+      has_master_ = has_master_ || &queue == &queues.front().second;
+      slots_ += parse_integer<unsigned>(queue.get("JG_slots", "")).value_or(0);
+    }
+  }
+
+  [[nodiscard]] bool has_slots() const { return slots_ > 0; }
+
+  // `consumable` comes with the complex's default.
+  Status fill(const std::string& name, Consumable& consumable) const {
+    const ptree& grant = grant_of(name);
+    for (const auto& [tag, id] : children(grant, "GRU_resource_map_list")) {
+      consumable.ids.push_back(id.get("RESL_value", ""));
+    }
+    const auto master = request(name, kMaster);
+    const auto slave = request(name, kSlave);
+    if (!master && !slave) {
+      consumable.amount = request(name, kGlobal).value_or(consumable.amount);
+      return {};
+    }
+    const std::string for_master = has_master_ ? master.value_or(consumable.amount) : "";
+    const std::string for_slave = slave.value_or(consumable.amount);
+    const unsigned slaves = slots_ - (has_master_ ? 1 : 0);
+    const bool per_slot = consumable.kind == "YES";
+    const uint64_t sum = TRY(number(for_master, 1)) +
+                         TRY(number(for_slave, per_slot ? slaves : (has_master_ ? 0 : 1)));
+    // The grant also knows whether the master task takes a slot. But it leaves out defaults, and
+    // there is none of a complex that only a queue or the whole cluster has.
+    const uint64_t amount = std::max(sum, TRY(number(grant.get("GRU_amount", ""), 1)));
+    consumable.amount = amount > 0 ? concat(amount) : "";
+    if (per_slot) consumable.kind = "HOST";
+    return {};
+  }
+
+ private:
+  // Of `qsub -scope`.
+  enum Scope { kGlobal, kMaster, kSlave };
+
+  static Result<uint64_t> number(const std::string& amount, unsigned factor) {
+    if (amount.empty() || factor == 0) return uint64_t{0};
+    return TRY(parse_amount(amount, factor)).value_or(0);
+  }
+
+  [[nodiscard]] std::optional<std::string> request(const std::string& name, Scope scope) const {
+    for (const auto& set : children(job_, "JB_request_set_list")) {
+      if (parse_integer<int>(set.second.get("JRS_scope", "")) != scope) continue;
+      for (const auto& [tag, entry] : children(set.second, "JRS_hard_resource_list")) {
+        if (entry.get("CE_name", "") == name) return entry.get("CE_stringval", "");
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] const ptree& grant_of(const std::string& name) const {
+    static const ptree none;
+    for (const auto& [tag, grant] : children(task_, "JAT_granted_resources_list")) {
+      if (grant.get("GRU_name", "") == name && is_word(grant.get("GRU_host", ""), host_)) {
+        return grant;
+      }
+    }
+    return none;
+  }
+
+  const ptree& job_;
+  const ptree& task_;
+  std::string_view host_;
+  unsigned slots_ = 0;
+  bool has_master_ = false;
+};
+
 }  // namespace
 
 Consumables read_complexes(std::string_view table, const std::vector<std::string>& names) {
@@ -58,11 +147,31 @@ Result<Consumables> with_requests(Consumables consumables, const std::string& xm
   return consumables;
 }
 
+Result<Consumables> with_grants(Consumables consumables, const std::string& xml, const JobId& id,
+                                std::string_view host) {
+  const ptree document = TRY(parse_xml(xml));
+  const ptree& job = children(document, "detailed_job_info.djob_info.element");
+  for (const auto& [tag, task] : children(job, "JB_ja_tasks")) {
+    if (task.get("JAT_task_number", "") != concat(id.task)) continue;
+    const HostShare share(job, task, host);
+    if (!share.has_slots()) break;
+    for (auto& [name, consumable] : consumables) TRY(share.fill(name, consumable));
+    return consumables;
+  }
+  return make_error(ErrorKind::master_silent,
+                    concat("the qmaster does not show the job on ", host));
+}
+
+bool sums_limits(std::string_view pe, bool is_master) {
+  const auto is_on = [pe](const char* key) { return is_word(field(pe, key).value_or(""), "TRUE"); };
+  return is_on("control_slaves") &&
+         (is_on("daemon_forks_slaves") || (is_master && is_on("master_forks_slaves")));
+}
+
 Result<unsigned> slots_in(const std::string& xml, std::string_view job) {
   const ptree document = TRY(parse_xml(xml));
-  const ptree none;
   unsigned slots = 0;
-  for (const auto& queue : document.get_child("job_info.queue_info", none)) {
+  for (const auto& queue : children(document, "job_info.queue_info")) {
     for (const auto& [tag, row] : queue.second) {
       if (concat(row.get("JB_job_number", ""), '.', row.get("tasks", "1")) != job) continue;
       slots += parse_integer<unsigned>(row.get("slots", "")).value_or(0);

@@ -16,6 +16,12 @@ namespace pinfold::gridengine {
 // Puts in the hard requests of `qstat -j JOB -xml`. The plain form will not do: the user can add
 // lines to it.
 Result<Consumables> with_requests(Consumables consumables, const std::string& xml);
+// The same for Open Cluster Scheduler: what one task of the job has on `host`. Fails as a silent
+// qmaster does while the XML does not show the task there.
+Result<Consumables> with_grants(Consumables consumables, const std::string& xml, const JobId& id,
+                                std::string_view host);
+// From `qconf -sp`: whether execd sums a task's limits over the job's slots on its host.
+[[nodiscard]] bool sums_limits(std::string_view pe, bool is_master);
 // The sum over the queues of `qstat -f -xml`, for the job "42.1".
 Result<unsigned> slots_in(const std::string& xml, std::string_view job);
 
