@@ -37,6 +37,7 @@ constexpr std::pair<std::string_view, std::string_view> kSuccessors[] = {
     {"pe_stdout_path", "pe_stderr_path"},
     {"pe_stderr_path", "shell_start_mode"},
     {"mail_list", "mail_options"},
+    {"binding", "job_name"},
     {"job_name", "job_id"},
     {"account", "submission_time"},
     {"display", "use_afs"},

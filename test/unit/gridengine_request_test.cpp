@@ -190,7 +190,8 @@ TEST(GridEngineConfig, NoLineOfTheOwnersGetsThrough) {
                                        "queue_tmpdir=/tmp\nrsh_daemon=/tmp/x"};
   const auto keys = words(
       "fs_stdin_host fs_stdout_path fs_stderr_tmp_path stdout_path stderr_path stdin_path "
-      "shell_path script_file cwd pe_stdout_path pe_stderr_path mail_list job_name account");
+      "shell_path script_file cwd pe_stdout_path pe_stderr_path mail_list binding job_name "
+      "account");
   for (const std::string& line : lines) {
     EXPECT_THAT(jobs_fault(JobConfig::parse(with_argument("x\n" + line))), HasSubstr("ambiguous"));
     for (const std::string_view key : keys) {

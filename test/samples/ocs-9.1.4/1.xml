@@ -5,7 +5,7 @@
       <JB_job_number>1</JB_job_number>
       <JB_ar>0</JB_ar>
       <JB_exec_file>job_scripts/1</JB_exec_file>
-      <JB_submission_time>2026-12-26T07:59:08.633643</JB_submission_time>
+      <JB_submission_time>2026-12-26T08:03:55.504456</JB_submission_time>
       <JB_submission_command_line>/opt/test-cell/bin/lx-amd64/qsub -N sample -b y -q all.q@node1 -l h_rss=50M -v SGE_HGR_gpu=gpu0 &apos;sleep 1; /opt/test-cell/bin/lx-amd64/qstat -xml -j $JOB_ID &gt;/opt/kept/$JOB_ID.xml&apos;</JB_submission_command_line>
       <JB_owner>ada</JB_owner>
       <JB_uid>4100</JB_uid>
@@ -75,7 +75,7 @@
           <JAT_hold>0</JAT_hold>
           <JAT_task_number>1</JAT_task_number>
           <JAT_job_restarted>0</JAT_job_restarted>
-          <JAT_start_time>2026-12-26T07:59:08.715080</JAT_start_time>
+          <JAT_start_time>2026-12-26T08:03:55.649740</JAT_start_time>
           <JAT_granted_destin_identifier_list>
             <element>
               <JG_qname>all.q@node1</JG_qname>

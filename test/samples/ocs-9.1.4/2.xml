@@ -5,7 +5,7 @@
       <JB_job_number>2</JB_job_number>
       <JB_ar>0</JB_ar>
       <JB_exec_file>job_scripts/2</JB_exec_file>
-      <JB_submission_time>2026-12-26T07:59:11.411795</JB_submission_time>
+      <JB_submission_time>2026-12-26T08:03:58.682313</JB_submission_time>
       <JB_submission_command_line>/opt/test-cell/bin/lx-amd64/qsub -N sample -b y -q all.q@node1 -t 3 -l gpu=1,mem=70M -binstance set -btype host -bamount 2 -bfilter (N(S(X(Y(c(t)))(Y(C(T))))))(N(S(X(Y(C(T)))(Y(c(t)))))) &apos;sleep 1; /opt/test-cell/bin/lx-amd64/qstat -xml -j $JOB_ID &gt;/opt/kept/$JOB_ID.xml&apos;</JB_submission_command_line>
       <JB_owner>ada</JB_owner>
       <JB_uid>4100</JB_uid>
@@ -84,7 +84,7 @@
           <JAT_hold>0</JAT_hold>
           <JAT_task_number>3</JAT_task_number>
           <JAT_job_restarted>0</JAT_job_restarted>
-          <JAT_start_time>2026-12-26T07:59:11.467501</JAT_start_time>
+          <JAT_start_time>2026-12-26T08:03:58.794627</JAT_start_time>
           <JAT_granted_resources_list>
             <element>
               <GRU_type>3</GRU_type>

@@ -5,7 +5,7 @@
       <JB_job_number>3</JB_job_number>
       <JB_ar>0</JB_ar>
       <JB_exec_file>job_scripts/3</JB_exec_file>
-      <JB_submission_time>2026-12-26T07:59:13.964436</JB_submission_time>
+      <JB_submission_time>2026-12-26T08:04:01.495928</JB_submission_time>
       <JB_submission_command_line>/opt/test-cell/bin/lx-amd64/qsub -N sample -b y -pe forks 5 -l h_rss=100M,gpu=1 -scope master -q all.q@node1 -l mem=200M -scope slave -l mem=60M &apos;sleep 1; /opt/test-cell/bin/lx-amd64/qstat -xml -j $JOB_ID &gt;/opt/kept/$JOB_ID.xml; /opt/test-cell/bin/lx-amd64/qrsh -inherit -nostdin node2 true&apos;</JB_submission_command_line>
       <JB_owner>ada</JB_owner>
       <JB_uid>4100</JB_uid>
@@ -122,7 +122,7 @@
           <JAT_hold>0</JAT_hold>
           <JAT_task_number>1</JAT_task_number>
           <JAT_job_restarted>0</JAT_job_restarted>
-          <JAT_start_time>2026-12-26T07:59:14.169367</JAT_start_time>
+          <JAT_start_time>2026-12-26T08:04:01.639832</JAT_start_time>
           <JAT_granted_resources_list>
             <element>
               <GRU_type>2</GRU_type>
@@ -141,7 +141,7 @@
             <element>
               <GRU_type>0</GRU_type>
               <GRU_name>mem</GRU_name>
-              <GRU_amount>272629760.000000</GRU_amount>
+              <GRU_amount>335544320.000000</GRU_amount>
               <GRU_host>node1</GRU_host>
             </element>
             <element>
@@ -161,7 +161,7 @@
             <element>
               <GRU_type>0</GRU_type>
               <GRU_name>mem</GRU_name>
-              <GRU_amount>188743680.000000</GRU_amount>
+              <GRU_amount>125829120.000000</GRU_amount>
               <GRU_host>node2</GRU_host>
             </element>
           </JAT_granted_resources_list>
@@ -170,7 +170,7 @@
               <JG_qname>all.q@node1</JG_qname>
               <JG_qversion>0</JG_qversion>
               <JG_qhostname>node1</JG_qhostname>
-              <JG_slots>2</JG_slots>
+              <JG_slots>3</JG_slots>
               <JG_queue></JG_queue>
               <JG_tag_slave_job>0</JG_tag_slave_job>
               <JG_ticket>0.000000</JG_ticket>
@@ -184,7 +184,7 @@
               <JG_qname>all.q@node2</JG_qname>
               <JG_qversion>0</JG_qversion>
               <JG_qhostname>node2</JG_qhostname>
-              <JG_slots>3</JG_slots>
+              <JG_slots>2</JG_slots>
               <JG_queue></JG_queue>
               <JG_tag_slave_job>0</JG_tag_slave_job>
               <JG_ticket>0.000000</JG_ticket>
@@ -240,7 +240,7 @@
       <SME_global_message_list>
         <element>
           <MES_message_number>37</MES_message_number>
-          <MES_message>queue instance &quot;all.q@node2&quot; dropped because it is full</MES_message>
+          <MES_message>queue instance &quot;all.q@node1&quot; dropped because it is full</MES_message>
         </element>
       </SME_global_message_list>
     </element>
