@@ -100,8 +100,14 @@ AS_IF([test "x$with_slurm" != xno], [plain_CPPFLAGS=$CPPFLAGS
   AC_CHECK_HEADER([slurm/spank.h], [], [AS_IF([test "x$with_slurm" != xcheck],
     [AC_MSG_ERROR([slurm/spank.h is missing: install libslurm-dev, or give Slurm's prefix])])],
     [#include <stdint.h>])
+  AS_IF([test "x$ac_cv_header_slurm_spank_h" = xyes], [
+    PINFOLD_NEED([Slurm 22.05 or later], [slurm/slurm.h], [SLURM_VERSION_NUMBER >= (22 << 16)],
+      [name a later one with --with-slurm=PREFIX, or build with --without-slurm])
+    AS_IF([test -z "$missing"], [have_slurm=yes],
+      [test "x$with_slurm" != xcheck], [AC_MSG_ERROR([the Slurm plugin needs:$missing])],
+      [AC_MSG_WARN([the Slurm plugin is not built, since it needs:$missing])])])
   CPPFLAGS=$plain_CPPFLAGS])
-AM_CONDITIONAL([HAVE_SLURM], [test "x$ac_cv_header_slurm_spank_h" = xyes])
+AM_CONDITIONAL([HAVE_SLURM], [test "x$have_slurm" = xyes])
 
 dnl Discarded code still makes the linker ask for libm, which every launch would then load. So
 dnl ldexp is taken from libc, and the calls in from_chars(long double) are renamed to nothing.

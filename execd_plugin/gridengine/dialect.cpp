@@ -10,6 +10,7 @@
 #include "base/directory.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "device/inventory.h"
 #include "execd_plugin/gridengine/failure.h"
 
 namespace pinfold::gridengine {
@@ -100,6 +101,10 @@ const Device* find_gpu(std::string_view id, const topology::Topology& machine) {
   }
   auto index = parse_integer<size_t>(id.substr(id.find_last_not_of("0123456789") + 1));
   if (!index || id.starts_with("GPU-") || id.starts_with("MIG-")) return nullptr;
+  // Indexes shift when a card fails, and the job would get another job's card.
+  if (std::ranges::count(machine.devices, device::kUnavailableKind, &Device::kind) > 0) {
+    return nullptr;
+  }
   for (const Device& device : machine.devices) {
     if (device.kind == kGpuKind && (*index)-- == 0) return &device;
   }

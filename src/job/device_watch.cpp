@@ -69,14 +69,14 @@ void share_gpu_users(const Job& job, const std::vector<Device>& devices,
   job.log_failure(save_gpu_users(job.host->store(), pids), "cannot save the list of GPU processes");
 }
 
-// A scheduler can give one card to several jobs, as Slurm does with shards. NVML lists their
-// processes, but of DRM's clients we see only our own, so there the jobs' records must tell.
+// A scheduler can give one card to several jobs, as Slurm does with shards. Only the jobs' records
+// can tell: of DRM's clients we see only our own, and NVML misses a process between two samples.
 class OtherGrants {
  public:
   OtherGrants(const Job& job, const std::vector<Device>& devices) : job_(job) {
     const Grant& grant = job.record().grant;
     for (const Device& device : devices) {
-      if (!grant.gpu_memory && device::is_drm_card(device) && device.parent.empty() &&
+      if (!grant.gpu_memory && device::is_readable(device) && device.parent.empty() &&
           std::ranges::count(grant.devices, device.id) > 0) {
         watched_.insert(device.id);
       }

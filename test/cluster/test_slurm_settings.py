@@ -10,7 +10,7 @@ import pytest
 
 from harness import MIB, alive, boots, cpus_of, id_set, kernel
 from harness.gpus import CARD_A, CARD_B, Gpus
-from harness.slurm import only, release, wait_until
+from harness.slurm import PLUGSTACK, only, release, wait_until
 from harness.strays import strays_live
 
 pytestmark = boots("slurm")
@@ -86,6 +86,25 @@ def test_with_one_thread_for_each_core_a_job_has_the_cpus_that_slurm_means(slurm
 @only("cloud")
 def test_the_doctor_reads_the_files_that_slurmd_has_fetched(slurm):
     assert "ok: /run/slurm/conf/plugstack.conf loads" in slurm.diagnosis()
+
+
+@only("cloud")
+def test_the_doctor_finds_a_slurmd_that_started_before_it_fetched_the_plugin(slurm):
+    def restart_with(line):
+        PLUGSTACK.write_text(line)
+        slurm.scontrol("reconfigure")
+        wait_until(lambda: fetched.exists() and fetched.read_text() == line, "slurmd to fetch it")
+        slurm.restart_slurmd()
+
+    fetched, line = Path("/run/slurm/conf/plugstack.conf"), PLUGSTACK.read_text()
+    restart_with("# nothing\n")
+    try:
+        wait_until(lambda: "does not load" in slurm.diagnosis(), "the line to go")
+        fetched.write_text(line)
+        assert "failure: slurmd started before it fetched" in slurm.diagnosis()
+    finally:
+        restart_with(line)
+    wait_until(lambda: "failure" not in slurm.diagnosis(), "slurmd to load the plugin")
 
 
 @pytest.fixture

@@ -8,12 +8,12 @@ from harness.paths import SOURCE
 pytestmark = boots("host")
 
 
-def refusal(directory, headers):
+def refusal(directory, headers, *options):
     """Runs configure with these headers in front of the system's."""
     for name, text in headers.items():
         (directory / name).parent.mkdir(exist_ok=True)
         (directory / name).write_text(text + "\n")
-    done = subprocess.run([SOURCE / "configure", "--quiet", f"CPPFLAGS=-I{directory}"],
+    done = subprocess.run([SOURCE / "configure", "--quiet", f"CPPFLAGS=-I{directory}", *options],
                           cwd=directory, capture_output=True, text=True)
     assert done.returncode == 1, done.stderr
     return done.stderr
@@ -31,3 +31,8 @@ def test_every_missing_or_old_library_is_named_with_its_package(tmp_path):
 def test_an_old_compiler_is_named_alone(tmp_path):
     said = refusal(tmp_path, {"version": "", "zlib.h": "#error"})
     assert "GCC 11" in said and "gcc-toolset" in said and "zlib" not in said
+
+
+def test_an_old_slurm_is_named(tmp_path):
+    headers = {"slurm/spank.h": "", "slurm/slurm.h": "#define SLURM_VERSION_NUMBER 0x150808"}
+    assert "Slurm 22.05 or later" in refusal(tmp_path, headers, "--with-slurm")

@@ -154,6 +154,13 @@ def test_the_remedy_for_a_wrong_shepherd_names_the_plain_path_of_a_moved_install
     assert f"set 'shepherd_cmd {moved.resolve()}/bin/pinfold-shepherd'" in done.out
 
 
+def test_an_ocs_host_that_may_not_ask_the_qmaster(node):
+    stand_in(node, "pinfold-shepherd", "")
+    env = stand_in(node, "qconf", "case $* in -help) echo OCS 9.0.13;; "
+                   f"-sconf) echo shepherd_cmd {node.dir}/bin/pinfold-shepherd;; *) exit 1;; esac")
+    assert_only(examine(node, "gridengine", env=env), "warning", "qconf -as")
+
+
 def test_a_master_that_does_not_answer(node):
     env = stand_in(node, "scontrol", "echo Unable to contact slurm controller >&2; exit 1")
     assert_only(examine(node, "slurm", env=env), "failure", "Unable to contact", "show config")

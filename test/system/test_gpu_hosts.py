@@ -209,6 +209,20 @@ def test_a_card_that_a_scheduler_gave_to_two_jobs_is_billed_to_neither(node, drm
     assert node.reports()[-1]["devices"][0]["energy_joules"] > 0
 
 
+def test_an_idle_job_is_not_billed_for_short_processes_of_another_on_its_nvidia_card(node):
+    def utilization():
+        page = node.pinfold("metrics").out
+        return re.findall(r'^pinfold_job_device_utilization_ratio{jobid="1".*} (.*)', page, re.M)
+
+    Gpus(node, CARD_A, "busy 90")
+    first = node.hold("run --job 1 --gpus 1")
+    wait_until(lambda: utilization() == ["0.9"])
+    Daemon(node).start(2, device_ids=["GPU-a"])
+    wait_until(lambda: utilization() == ["0"])
+    node.finish("2.1")
+    first.release()
+
+
 def test_a_job_sees_every_stack_of_its_intel_cards(node, drm):
     def job(request):
         return told_and_open(node, request, "ZE_AFFINITY_MASK", [128, 129])[1:]

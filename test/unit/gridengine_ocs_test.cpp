@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "base/directory.h"
+#include "device/inventory.h"
 #include "execd_plugin/gridengine/failure.h"
 #include "execd_plugin/gridengine/request.h"
 #include "execd_plugin/gridengine/tools/qmaster.h"
@@ -113,6 +114,13 @@ TEST(OcsDialect, ReadsBitmapsAndTheIdsOfGpus) {
   const topology::Topology machine = model_machine({.gpus = 1});
   for (const char* id : {"g1", "gpu1", "1"}) EXPECT_EQ(find_gpu(id, machine)->id, "g1") << id;
   for (const char* id : {"GPU-1", "gpu2", "left"}) EXPECT_EQ(find_gpu(id, machine), nullptr) << id;
+}
+
+TEST(OcsDialect, AnIndexNamesNoGpuWhileACardHasFailed) {
+  topology::Topology machine = model_machine({.gpus = 1});
+  machine.devices[0].kind = device::kUnavailableKind;
+  EXPECT_EQ(find_gpu("gpu0", machine), nullptr);
+  EXPECT_EQ(find_gpu("g1", machine)->id, "g1");
 }
 
 }  // namespace

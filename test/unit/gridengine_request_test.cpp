@@ -24,11 +24,6 @@ std::string setting(std::string_view config, std::string_view key, std::string_v
   return text.replace(start, text.find('\n', start) - start, value).substr(1);
 }
 
-std::string replacing(std::string_view config, std::string_view line, std::string_view lines) {
-  std::string text(config);
-  return text.replace(text.find(line), line.size(), lines);
-}
-
 std::string with_argument(std::string_view argument) {
   return setting(kMasterConfig, "njob_args", concat("1\njob_arg1=", argument));
 }

@@ -52,11 +52,13 @@ std::optional<bool> switch_in(std::string list, std::string_view name) {
   return on;
 }
 
-// Open Cluster Scheduler, and the Gridware Cluster Scheduler that is built on it, from 9.1 on.
-bool makes_systemd_scopes(std::string_view help) {
-  const auto name = words(help.substr(0, help.find('\n')));
+// Open Cluster Scheduler, or the Gridware Cluster Scheduler that is built on it, from this release
+// on.
+bool runs_ocs(const char* release) {
+  const std::string help = ask({"qconf", "-help"}).value_or("");
+  const auto name = words(std::string_view(help).substr(0, help.find('\n')));
   return name.size() > 1 && (name[0] == "OCS" || name[0] == "GCS") &&
-         strverscmp(std::string(name[1]).c_str(), "9.1") >= 0;
+         strverscmp(std::string(name[1]).c_str(), release) >= 0;
 }
 
 // The cluster's configuration, under the host's own.
@@ -102,8 +104,7 @@ void check_parameters(const ClusterSettings& settings, Findings& findings) {
     findings.fail("with USE_CGROUPS, Grid Engine can move a job out of Pinfold's cgroup",
                   "take it out of execd_params with " + settings.editor("execd_params"));
   }
-  if (switch_in(parameters, "ENABLE_SYSTEMD") != false &&
-      makes_systemd_scopes(ask({"qconf", "-help"}).value_or(""))) {
+  if (switch_in(parameters, "ENABLE_SYSTEMD") != false && runs_ocs("9.1")) {
     findings.fail(
         "this release moves each job to a systemd scope, out of Pinfold's cgroup",
         "add ENABLE_SYSTEMD=false to execd_params with " + settings.editor("execd_params"));
@@ -237,11 +238,18 @@ Status check_setup(const Config& config, Findings& findings) {
       std::ranges::count(devices, kGpuKind, &Device::kind) > 0 && !ours.gpu_complex.empty();
   const auto complexes = ask({"qconf", "-sc"});
   if (!complexes) {
+    const char* remedy = "make this a submit host, with 'qconf -as'";
     // pinfold-shepherd asks the qmaster only where it must.
-    if (!has_gpus && std::ranges::all_of(ours.memory_complexes, is_queue_limit)) {
-      return {};
+    if (has_gpus || !std::ranges::all_of(ours.memory_complexes, is_queue_limit)) {
+      return complexes.error().with_remedy(remedy);
     }
-    return complexes.error().with_remedy("make this a submit host, with 'qconf -as'");
+    if (runs_ocs("9.0")) {
+      findings.warn(
+          "this host may not ask the qmaster, so a job's part here gets the limits of all its "
+          "slots",
+          remedy);
+    }
+    return {};
   }
   check_sensor(settings, *complexes, findings);
   for (const std::string& name : ours.memory_complexes) check_memory(name, *complexes, findings);

@@ -120,12 +120,15 @@ Result<Reply> prolog(const job::Host& host, const Event& event) {
 
 Result<Reply> epilog(const job::Host& host, const Event& event) {
   const Directory notes = TRY(notes_of(host));
-  if (event.slurmstepd) {
-    // Slurm does not wait for the attendant, so the job's next run may have begun.
+  // Slurm does not wait for the attendant, so the job's next run may begin at any time.
+  const auto next_run_has_begun = [&] {
+    if (!event.slurmstepd) return false;
     const auto note = load_note(notes, event.job);
-    if (note && note->extern_step != event.slurmstepd) return Reply{};
-  }
+    return note && note->extern_step != event.slurmstepd;
+  };
+  if (next_run_has_begun()) return Reply{};
   Result<Reply> reply = end_and_tell(host, event, notes);
+  if (next_run_has_begun()) return reply;
   // There is no second epilog. Without the note, recovery takes over what this one has left.
   TRY(notes.remove_file(concat(event.job)));
   TRY(notes.remove_file(relay_name(event.job)));

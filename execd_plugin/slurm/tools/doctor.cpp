@@ -172,7 +172,14 @@ Status check_plugin(const PluginLine& line, std::string_view settings,
   return check_release(*plugin, slurmd, findings);
 }
 
-void check_line(const PluginLine& line, std::string_view settings, Findings& findings) {
+// slurmd keeps the plugins that it found at its start.
+bool lacks_plugin(const Slurmd& slurmd) {
+  const auto maps = read_file(concat("/proc/", slurmd.identity.pid, "/maps"));
+  return maps && !mentions(*maps, kPlugin);
+}
+
+void check_line(const PluginLine& line, std::string_view settings,
+                const std::optional<Slurmd>& slurmd, Findings& findings) {
   if (!line.required) {
     findings.warn("the plugin is optional, so a job runs uncontained where it fails",
                   concat("write 'required' in ", line.file));
@@ -181,6 +188,10 @@ void check_line(const PluginLine& line, std::string_view settings, Findings& fin
   const auto started = running_since("slurmd");
   // slurmd writes the files that it fetches after its start.
   const bool is_fetched = parent_path(line.file) == parent_path(kFetchedConf);
+  if (is_fetched && slurmd && lacks_plugin(*slurmd)) {
+    findings.fail("slurmd started before it fetched the plugin's line, so jobs run without Pinfold",
+                  "restart slurmd");
+  }
   if (started && !is_fetched && stat(line.file.c_str(), &status) == 0 &&
       status.st_mtime > std::chrono::system_clock::to_time_t(*started) + 1) {
     findings.warn(
@@ -285,7 +296,7 @@ Status check_setup(const Config& config, Findings& findings) {
                   concat("keep one line, in ", lines.front().file));
   }
   TRY(check_plugin(lines.front(), settings, slurmd, findings));
-  check_line(lines.front(), settings, findings);
+  check_line(lines.front(), settings, slurmd, findings);
   check_options(lines.front(), config, findings);
   check_enforcement(settings, findings);
   check_private_dirs(config, settings, conf, findings);
