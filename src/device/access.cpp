@@ -35,8 +35,8 @@ std::vector<const Device*> cards_of(const Runtime& runtime, const std::vector<De
   for (const Device& device : devices) {
     if (device.vendor == runtime.vendor) cards.push_back(&device);
   }
-  std::ranges::stable_partition(cards,
-                                [](const Device* card) { return card->kind != kIntegratedKind; });
+  std::stable_partition(cards.begin(), cards.end(),
+                        [](const Device* card) { return card->kind != kIntegratedKind; });
   return cards;
 }
 

@@ -165,10 +165,10 @@ def test_every_variable_that_amds_runtimes_obey_counts_from_the_fence(slurm, amd
     assert second.report()["grant"]["devices"] == ["PCI-0000:41:00.0"]
     assert second.out == "0 0 0\n"
     first.release()
-    # HIP counts only the cards that ROCr lets through.
-    both = slurm.submit("--gres gpu:2", f"{show}; srun --gpu-bind map_gpu:1 sh -c '{show}'")
+    # HIP counts only the cards that ROCr lets through. Slurm 22.05 does not bind a lone task.
+    both = slurm.submit("-n 2 --gres gpu:2", f"{show}; srun --gpu-bind map_gpu:1 sh -c '{show}'")
     both.report()
-    assert both.out == "0,1 0,1 0,1\n1 0 0\n"
+    assert both.out == "0,1 0,1 0,1\n1 0 0\n1 0 0\n"
 
 
 @only("native")

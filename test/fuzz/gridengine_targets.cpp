@@ -106,8 +106,8 @@ std::vector<Target> gridengine_targets() {
       {"gridengine_request",
        both_files,
        {concat(kMasterConfig, "--HOME=/home/a\nSGE_TASK_ID=1\nSGE_TASK_ID=2\n"),
-        "binding=linear:1:SccCCSCCCC\njob_name=a\njob_id=7\nh_rss=1.5G\npe_slots=2\nacct_project="
-        "p\n--",
+        concat("binding=linear:1:SccCCSCCCC\njob_name=a\njob_id=7\n",
+               "h_rss=1.5G\npe_slots=2\nacct_project=p\n--"),
         "job_id=7\nbinding_cpuset=0x0000000c\nh_vmem=1e9\nhost_slots=3\n--A=1\n",
         "job_id=7\nnjob_args=1\njob_arg1=a\nqueue_tmpdir=/\n--SGE_HGR_gpu=2.000000\n",
         "job_id=7\n--A=1\nA=2\n"}},

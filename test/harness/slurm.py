@@ -206,7 +206,8 @@ class Job:
 
     def show(self):
         """The master's record of it."""
-        records = map(_fields, re.split(r"\n(?=JobId=)", self.slurm.scontrol(f"show job {self.id}")))
+        shown = self.slurm.scontrol(f"show job {self.id}")
+        records = map(_fields, re.split(r"\n(?=JobId=)", shown))
         return next(record for record in records if record.get("JobId") == str(self.id))
 
     def ended(self):

@@ -137,6 +137,7 @@ def test_grid_engine_s_settings(node, release, cluster, local, expected):
     env = stand_in(node, "qconf", f"""case $* in
         -help) echo {release};;
         -sconf) echo '{cluster.format(**names)}';;
+        -sc) ;;
         *) echo '{local.format(**names)}' | grep .;; esac""")
     findings = examine(node, "gridengine", env=env)
     if expected:

@@ -80,7 +80,8 @@ def test_a_cards_memory_node_is_open_to_its_jobs_and_to_no_others(node, numa_sta
     for job in plain, sharing, other_card:
         job.release()
 
-    done = node.run("--gpus 1 --cores 1 --mem 64M", "grep", "Mems_allowed_list", "/proc/self/status")
+    done = node.run("--gpus 1 --cores 1 --mem 64M", "grep", "Mems_allowed_list",
+                    "/proc/self/status")
     assert (done.out.split()[1], list(done.report["grant"]["memory_by_node"])) == ("0-1", ["0"])
     assert "memory" in node.refuses("run --cores 1 --mem 1200M -- true")
     assert machine_findings(node) == ["ok: NUMA node 1 is the memory of the GPU at 0000:b1:00.0"]
@@ -137,7 +138,8 @@ class Drm:
         for number, (bus, part, minor, size) in enumerate([(0, 0, 0, 64), *nodes]):
             write(topology / f"nodes/{number}/properties",
                   f"location_id {bus << 8 | part}\ndomain 0\ndrm_render_minor {minor}")
-            write(topology / f"nodes/{number}/mem_banks/0/properties", f"size_in_bytes {size * GIB}")
+            write(topology / f"nodes/{number}/mem_banks/0/properties",
+                  f"size_in_bytes {size * GIB}")
         self.generation += 1
         write(topology / "generation_id", self.generation)
 

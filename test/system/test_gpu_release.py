@@ -1,4 +1,4 @@
-"""Letting go of NVIDIA's driver, so that an admin can reset a card. Only pinfold-devices loads it."""
+"""Letting go of NVIDIA's driver, so that a card can be reset. Only pinfold-devices loads it."""
 
 import signal
 
@@ -52,7 +52,8 @@ def test_all_let_go_for_a_command_and_the_accounts_go_on_after_it(node):
 
     assert node.run("--gpus 1", "true").report["grant"]["devices"] == ["GPU-b"]
     wait_until(lambda: seen(agent)["peak_memory_bytes"] == GIB)
-    wait_until(lambda: node.ps()["1.1"]["devices"][0]["processes"][0]["mean_memory_bytes"] < 2 * GIB)
+    wait_until(lambda: node.ps()["1.1"]["devices"][0]["processes"][0]["mean_memory_bytes"]
+               < 2 * GIB)
     job.release()
     [device] = node.reports()[-1]["devices"]
     assert (device["peak_memory_bytes"], device["health"]) == (2 * GIB, None)

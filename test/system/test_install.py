@@ -117,7 +117,8 @@ def test_completion_knows_every_command(prefix, commands):
 
 
 @pytest.mark.parametrize("line, offers", [
-    ("rep", "report"), ("--config x re", "release-gpus report resume"), ("report --s", "--since --sum"),
+    ("rep", "report"), ("--config x re", "release-gpus report resume"),
+    ("report --s", "--since --sum"),
     ("report --sum ", "account host user"), ("report --outcome = o", "ok oom"),
     ("run --strategy ", "pack spread"), ("run --user roo", "root"), ("run --mem ", ""),
     ("run --quiet --core", "--cores"), ("run -- ls --core", "")])

@@ -172,7 +172,8 @@ def test_xml_of_version_3_0_is_read_and_a_later_one_is_refused_for_its_version(n
     expected = zones(node, "--topology", write(node, "v2.xml", text))
     assert (expected["node-0"]["node-1"], expected["node-1"]["largest_gpu_share_bytes"]) == (
         32, str(16 * GIB))
-    for old, new in (('osdev_type="5"', 'id="obj9" osdev_type="12"'), ('"16777216"', '"16777216KiB"'),
+    for old, new in (('osdev_type="5"', 'id="obj9" osdev_type="12"'),
+                     ('"16777216"', '"16777216KiB"'),
                      ('] a1"', '] a1 00"'), ('version="2.0"', 'version="3.0"'),
                      ("</topology>", '<info name="Backend" value="Linux"/>\n</topology>')):
         text = text.replace(old, new)

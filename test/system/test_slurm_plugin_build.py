@@ -1,4 +1,4 @@
-"""pinfold-build-slurm-plugin in an installation that has been moved, and the doctor's view of it."""
+"""pinfold-build-slurm-plugin in a moved installation, and the doctor's view of it."""
 
 import os
 import shutil
@@ -91,7 +91,8 @@ def diagnosis(node, prefix, version, *settings):
 def test_the_doctor_names_the_command_where_the_plugin_is_missing_or_outdated(node, built):
     assert diagnosis(node, built, release()) == "sound"
     found = diagnosis(node, built, "99.05")
-    assert f"built for Slurm {release()}, and this node has slurm 99.05" in found and COMMAND in found
+    assert f"built for Slurm {release()}, and this node has slurm 99.05" in found
+    assert COMMAND in found
     prefix = unpack(node.dir / "prefix")
     found = diagnosis(node, prefix, release())
     assert "spank_pinfold.so is missing" in found and COMMAND in found

@@ -124,7 +124,7 @@ std::string local_conf(std::string_view settings, const std::optional<Slurmd>& s
     return is_same_file(*named, kFetchedConf) ? kFetchedConf : *named;
   }
   if (const char* named = getenv("SLURM_CONF")) return named;
-  const std::string controllers = slurm_setting(settings, "SLURM_CONF");
+  std::string controllers = slurm_setting(settings, "SLURM_CONF");
   for (const char* path : {controllers.c_str(), kFetchedConf, "/etc/slurm/slurm.conf"}) {
     if (exists(path)) return path;
   }
