@@ -111,7 +111,7 @@ def test_the_doctor_finds_a_slurmd_that_started_before_it_fetched_the_plugin(slu
 def slurmd_calls(node):
     """Returns the library path of each slurmd that has been started since."""
     slurmd, log = Path("/usr/sbin/slurmd").resolve(), node.dir / "calls"
-    real = shutil.copy(slurmd, node.dir)
+    real = shutil.copy(slurmd, node.dir / "slurmd")  # Slurm acts by its program's name
     slurmd.unlink()
     slurmd.write_text(f'#!/bin/sh\necho "$LD_LIBRARY_PATH" >>{log}\nexec {real} "$@"\n')
     slurmd.chmod(0o755)
