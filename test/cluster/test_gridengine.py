@@ -27,13 +27,16 @@ def test_limits_and_use_reach_qacct(grid, node):
     survivor = grid.submit("-j y -l h_rss=40M", "hold 60; exit 0")
     tiny = grid.submit("-l h_rss=1M", "hold 60")
     beyond = grid.submit("-l h_vmem=1024G", "true")
+    serial = grid.submit("", "exit 4")
 
     whole.lines(4)
     wait_until(lambda: node.ps()[f"{whole.number}.1"]["held_bytes"] > 90 * MIB, "the memory",
                pause=1)
     kernel.await_wakeups(whole.supervisor())
     record, report = whole.release(), whole.report()
-    assert whole.ending() == (0, 3) and report["exit"]["code"] == 3
+    # OCS loses the exit status of a job with control_slaves, with or without Pinfold.
+    assert whole.ending() == (0, 0 if OCS else 3) and report["exit"]["code"] == 3
+    assert serial.ending() == (0, 4)
     assert cpu_seconds(record) >= 1.5
     assert cpu_seconds(record) == pytest.approx(sum(report["cpu"].values()), abs=0.01)
     assert 90 * MIB < size(record["ru_maxrss"]) * 1024 < 120 * MIB
