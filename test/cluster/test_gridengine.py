@@ -19,6 +19,7 @@ pytestmark = boots(V2, V1)
 
 
 def test_limits_and_use_reach_qacct(grid, node):
+    grid.leave_memory_to_the_kernel()
     node.configure(sample_interval="200ms")
     whole = grid.submit("-A physics -pe smp 3 -l h_rss=70m,h_vmem=1G", """
         exec 3<&0; for i in 1 2 3; do setsid hold 30 <&3 & done

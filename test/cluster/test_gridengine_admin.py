@@ -91,6 +91,7 @@ def test_a_broken_host_disables_its_queue_and_loses_no_job(grid, node):
 
 
 def test_an_upgrade_and_a_restart_of_execd_under_systemd_lose_nothing(grid, node):
+    grid.leave_memory_to_the_kernel()
     job = grid.submit(f"-l h_rss=50M {bound_to(3)}", f"echo $$; read -r _; {WIDEN}; hold 70",
                       hold=True)
     doomed = grid.submit("", WAIT, hold=True)

@@ -44,6 +44,7 @@ def test_nor_does_it_stand_in_a_spool_that_the_job_has_filled(grid):
 
 
 def test_the_line_about_an_oom_goes_only_where_the_owner_can_write(grid, node):
+    grid.leave_memory_to_the_kernel()
     guarded = node.dir / "roots-file"
     guarded.write_text("")
     jobs = [grid.submit("-l h_rss=30M", f"rm $SGE_STDERR_PATH; {make} $SGE_STDERR_PATH; hold 60")

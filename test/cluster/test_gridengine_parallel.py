@@ -82,9 +82,10 @@ def far(grid, node):
     shepherd = far.dir / "shepherd"
     # The loader preloads nothing while the real and effective ids differ.
     shepherd.write_text(f"""#!/bin/sh -p
-        [ -e {far.dir}/halt ] || exec {PREFIX}/bin/pinfold-shepherd
+        ours="{PREFIX}/bin/pinfold-shepherd $*"; set --
+        [ -e {far.dir}/halt ] || exec $ours
         case $(pwd -P) in */1.node2) echo $$ >{far.dir}/halt; set -- {halting};; esac
-        exec setpriv --euid 0 --egid 0 --keep-groups env "$@" {PREFIX}/bin/pinfold-shepherd""")
+        exec setpriv --euid 0 --egid 0 --keep-groups env "$@" $ours""")
     shepherd.chmod(0o755)
     load("-Aconf", f"shepherd_cmd {shepherd}\n", "node2")
     grid.cell.add_host()

@@ -57,6 +57,7 @@ def test_a_killed_task_is_no_oom_where_only_page_cache_met_the_limit(grid, node,
 
 
 def test_a_task_that_outgrows_the_jobs_memory_broke_a_limit(grid):
+    grid.leave_memory_to_the_kernel()
     job = grid.submit(ROOM_FOR_QRSH, f"{INHERIT} node1 exec $(which hold) 150; {WAIT}",
                       hold=True)
     task = end_task(grid, job)

@@ -307,6 +307,12 @@ class Grid:
         self._undo.callback(self.cell.configure, execd_params=EXECD_PARAMS)
         self.cell.configure(execd_params=execd_params("ENABLE_ADDGRP_KILL=false"))
 
+    def leave_memory_to_the_kernel(self):
+        """For this test, keeps the execd of OCS from polling h_rss, and killing a job first."""
+        if OCS:
+            self._undo.callback(self.cell.configure, execd_params=EXECD_PARAMS)
+            self.cell.configure(execd_params=execd_params("PDC_INTERVAL=NEVER"))
+
     def load_values(self):
         return dict(re.findall(r":(pinfold_\w+)=(.*)", call("qhost -F -h node1")))
 
