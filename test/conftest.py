@@ -113,7 +113,8 @@ def user(boot):
 def disk(boot):
     """A directory on a real file system, with a page cache and a block device beneath it."""
     assert boot.layout, "only guests have a spare disk"
-    subprocess.run("modprobe -a crc32c_generic ext4 && mkfs.ext4 -q -O ^has_journal /dev/vda && "
+    subprocess.run(["modprobe", "-q", "crc32c_generic"])  # newer kernels need no such module
+    subprocess.run("modprobe ext4 && mkfs.ext4 -q -O ^has_journal /dev/vda && "
                    "mkdir /run/disk && mount /dev/vda /run/disk && chmod 1777 /run/disk",
                    shell=True, check=True)
     return Path("/run/disk")

@@ -92,7 +92,7 @@ def test_the_doctor_reads_the_files_that_slurmd_has_fetched(slurm):
 def test_the_doctor_finds_a_slurmd_that_started_before_it_fetched_the_plugin(slurm):
     def restart_with(line):
         PLUGSTACK.write_text(line)
-        slurm.scontrol("reconfigure")
+        slurm.reconfigure()
         wait_until(lambda: fetched.exists() and fetched.read_text() == line, "slurmd to fetch it")
         slurm.restart_slurmd()
 

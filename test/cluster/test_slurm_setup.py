@@ -33,11 +33,11 @@ def test_the_doctor_sees_what_slurms_cgroups_leave_free(slurm, node):
     before = conf.read_text()
     try:
         conf.write_text(before.replace("ConstrainDevices=yes\n", ""))
-        slurm.scontrol("reconfigure")
+        slurm.reconfigure()
         assert "warning: nothing keeps a job to its own GPUs" in slurm.diagnosis()
     finally:
         conf.write_text(before)
-        slurm.scontrol("reconfigure")
+        slurm.reconfigure()
 
 
 @only("bare")

@@ -132,6 +132,10 @@ def pids():
     return {int(name) for name in os.listdir("/proc") if name.isdigit()}
 
 
+# From 23.11, `scontrol reconfigure` starts a new slurmctld.
+LASTING = "pinfold-anchor", "slurmctld", ": slurmscriptd"
+
+
 def processes_since(earlier):
     """Command lines by pid of what is not in `earlier`, nor the kernel's or a system service's."""
     found = {}
@@ -143,6 +147,6 @@ def processes_since(earlier):
         unit = (cgroup_of(pid, "name=systemd") or "").removesuffix("/slurmd")
         command = proc_file(pid, "cmdline").replace("\0", " ")
         in_service = unit.endswith(".service") and not unit.endswith("/guest.service")
-        if not in_service and not command.startswith("pinfold-anchor"):
+        if not in_service and not command.startswith(LASTING):
             found[pid] = command
     return found

@@ -101,6 +101,13 @@ class Slurm:
     def restart_slurmd(self):
         self.node.call("systemctl", "restart", "slurmd")
 
+    def reconfigure(self):
+        """From 23.11 a new slurmd takes over, and a signal that comes meanwhile is lost."""
+        old = int(self.node.call("systemctl", "show", "--value", "-p", "MainPID", "slurmd").out)
+        self.scontrol("reconfigure")
+        if release() >= "23.11":
+            wait_until(lambda: not kernel.alive(old), "the old slurmd to end")
+
     def host(self):
         return _fields(self.scontrol("show node node1").replace("+DYNAMIC_NORM", ""))
 
