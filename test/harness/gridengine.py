@@ -311,6 +311,8 @@ class Grid:
         """For this test, keeps the execd of OCS from polling h_rss, and killing a job first."""
         if OCS:
             self._undo.callback(self.cell.configure, execd_params=EXECD_PARAMS)
+            # execd keeps the last value when the setting goes.
+            self._undo.callback(self.cell.configure, execd_params=execd_params("PDC_INTERVAL=1"))
             self.cell.configure(execd_params=execd_params("PDC_INTERVAL=NEVER"))
 
     def load_values(self):
