@@ -63,6 +63,10 @@ Status save_note(const Directory& notes, uint32_t job, const Note& note) {
   return notes.replace(concat(job), seal(kNoteFormat, dump(note)), 0600);
 }
 
+Status note_refusal(const job::Host& host, uint32_t job) {
+  return TRY(notes_of(host)).replace(concat(kRefusalPrefix, job), "", 0600);
+}
+
 Result<Note> load_note(const Directory& notes, uint32_t job) {
   const std::string text = TRY(notes.read(concat(job)));
   const auto payload = unseal(kNoteFormat, text);

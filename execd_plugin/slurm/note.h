@@ -47,4 +47,9 @@ Status save_note(const Directory& notes, uint32_t job, const Note& note);
 // ENOENT for a job whose prolog ran without Pinfold.
 Result<Note> load_note(const Directory& notes, uint32_t job);
 
+// An empty file, <state_dir>/slurm/refused.<job>, stands for a prolog that failed in the extern
+// step. slurmd starts the job's script all the same, a moment before the job is requeued.
+inline constexpr std::string_view kRefusalPrefix = "refused.";
+Status note_refusal(const job::Host& host, uint32_t job);
+
 }  // namespace pinfold::slurm

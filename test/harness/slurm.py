@@ -109,7 +109,7 @@ class Slurm:
             wait_until(lambda: not kernel.alive(old), "the old slurmd to end")
 
     def host(self):
-        return _fields(self.scontrol("show node node1").replace("+DYNAMIC_NORM", ""))
+        return _fields(re.sub(r"\+(DYNAMIC_NORM|PLANNED)", "", self.scontrol("show node node1")))
 
     def free(self, resource):
         """By NUMA node, from the node's Extra."""

@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "execd_plugin/slurm/dialect.h"
 #include "execd_plugin/slurm/helper/events.h"
+#include "execd_plugin/slurm/note.h"
 #include "helper/caller.h"
 #include "helper/process.h"
 #include "log/syslog.h"
@@ -71,7 +72,12 @@ Result<Reply> parse_and_handle(cli::Arguments arguments, Event& event,
   if (invocation.failed_as(ErrorKind::bad_request)) {
     return invocation.error().with_remedy("fix the Pinfold line in plugstack.conf");
   }
-  return handle(*TRY(job::Host::open(TRY(std::move(invocation)).config)), event);
+  const auto host = TRY(job::Host::open(TRY(std::move(invocation)).config));
+  Result<Reply> reply = handle(*host, event);
+  if (!reply && event.run_in_job) {
+    log::if_failed(note_refusal(*host, event.job), "the job may start before it is requeued");
+  }
+  return reply;
 }
 
 enum class OnError : bool { tell, drain };

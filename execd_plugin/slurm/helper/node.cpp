@@ -69,7 +69,8 @@ Result<Reply> sweep(const job::Host& host, const Event& event) {
   const Master master(event.slurm_conf);
   const Directory notes = TRY(notes_of(host));
   for (const std::string& name : TRY(notes.list())) {
-    const auto job = parse_integer<uint32_t>(name);
+    const size_t prefix = name.starts_with(kRefusalPrefix) ? kRefusalPrefix.size() : 0;
+    const auto job = parse_integer<uint32_t>(name.substr(prefix));
     if (!job || !is_over(master, host, notes, *job)) continue;
     TRY(notes.remove_file(relay_name(*job)));
     TRY(notes.remove_file(name));

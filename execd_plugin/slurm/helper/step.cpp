@@ -131,6 +131,9 @@ Status comment_in_time(const Note& note, uint32_t job, const report::Report& rep
 Result<Reply> admit(const job::Host& host, const Event& event) {
   const Directory notes = TRY(notes_of(host));
   if (!notes.has(concat(event.job))) {
+    if (notes.has(concat(kRefusalPrefix, event.job))) {
+      return make_error(ErrorKind::gone, "the job's prolog has failed on this node");
+    }
     Reply reply;
     reply.log(Error{concat("job ", event.job,
                            " runs without Pinfold, since its prolog did not load the plugin"),
