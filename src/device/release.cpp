@@ -14,6 +14,17 @@ namespace pinfold::device {
 namespace {
 
 constexpr const char* kReleaseFile = "gpus-released.lock";
+constexpr Duration kPause = std::chrono::milliseconds(100);
+
+template <class Condition>
+bool comes_true(Duration patience, const Condition& condition) {
+  const Duration deadline = uptime() + patience;
+  while (!condition()) {
+    if (uptime() >= deadline) return false;
+    std::this_thread::sleep_for(kPause);
+  }
+  return true;
+}
 
 // One that has been killed holds the driver until its last thread has ended.
 std::vector<std::string> driver_helpers() {
@@ -47,20 +58,26 @@ Error released_error() {
 }
 
 Result<FileLock> release_gpus(const Directory& state, Duration patience) {
-  FileLock lock =
-      TRY(FileLock::take(TRY(state.open_file(kReleaseFile, O_RDWR | O_CREAT)), kReleaseFile));
-  const Duration deadline = uptime() + patience;
-  while (true) {
-    // The first pause is for a helper whose start saw no file.
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
-    const std::vector<std::string> left = driver_helpers();
-    if (left.empty()) return lock;
-    if (uptime() < deadline) continue;
+  Fd file = TRY(state.open_file(kReleaseFile, O_RDWR | O_CREAT));
+  // A process that is stopped keeps its permit, so the wait for the lock has an end too.
+  const bool is_locked = comes_true(
+      patience, [&] { return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; });
+  std::vector<std::string> left;
+  const auto have_let_go = [&] { return (left = driver_helpers()).empty(); };
+  // The pause is for a helper whose start saw no file.
+  std::this_thread::sleep_for(kPause);
+  if (!comes_true(is_locked ? patience : Duration::zero(), have_let_go)) {
     return Error{concat(kDevicesProgram, " still holds the GPUs after ", format_duration(patience),
                         " (pid ", join(left, ", "), ')'),
                  "end the command or job that started it; if it is stuck in the driver, reboot",
                  EBUSY};
   }
+  if (is_locked) return FileLock::take(std::move(file), kReleaseFile);
+  return Error{
+      concat(state.path_of(kReleaseFile), " is still locked after ", format_duration(patience)),
+      "wait until another 'pinfold release-gpus' has ended, or continue the Pinfold "
+      "process that is stopped; 'lslocks' gives its pid",
+      EBUSY};
 }
 
 }  // namespace pinfold::device

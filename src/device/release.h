@@ -23,7 +23,8 @@ namespace pinfold::device {
 [[nodiscard]] Error released_error();
 
 // Releases the GPUs for as long as the result lives. It waits until no pinfold-devices is left, and
-// after `patience` fails with the pids of those that are.
+// after `patience` fails with the pids of those that are. It waits as long for another release, or
+// a permit, to end.
 Result<FileLock> release_gpus(const Directory& state, Duration patience);
 
 }  // namespace pinfold::device

@@ -1,5 +1,6 @@
 """Letting go of NVIDIA's driver, so that a card can be reset. Only pinfold-devices loads it."""
 
+import fcntl
 import signal
 
 from harness import boots, wait_until
@@ -78,3 +79,21 @@ def test_a_release_ends_with_its_command_and_names_who_would_not_let_go(node):
     assert not (node.scratch / "ran").exists()
     job.send_signal(signal.SIGCONT)
     job.release()
+
+
+def test_a_release_gives_up_when_its_lock_stays_taken(node):
+    Gpus(node, CARD_A, driver_timeout="3s")
+    first = node.hold("release-gpus")
+    assert "another 'pinfold release-gpus'" in node.refuses("release-gpus -- touch ran")
+    first.release()
+
+    job = node.hold("run --gpus 1")
+    [helper] = wait_until(lambda: helpers("watch"))
+    with open(node.state_dir / "gpus-released.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH)  # as a sampler does that is stopped just then
+        assert f"(pid {helper})" in node.refuses("release-gpus -- touch ran")
+        job.release()
+        wait_until(lambda: not helpers())
+        assert f"{lock.name} is still locked" in node.refuses("release-gpus -- touch ran")
+    assert not (node.scratch / "ran").exists()
+    node.pinfold("release-gpus -- true")
