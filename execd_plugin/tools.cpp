@@ -3,6 +3,7 @@
 #include "execd_plugin/gridengine/consumables.h"
 #include "execd_plugin/gridengine/tools/doctor.h"
 #include "execd_plugin/gridengine/tools/queries.h"
+#include "execd_plugin/slurm/publish/command.h"
 #include "execd_plugin/slurm/tools/doctor.h"
 
 namespace pinfold::cli {
@@ -18,7 +19,9 @@ std::span<const Command> adapter_commands() {
       {gridengine::kRequestsCommand, gridengine::requests_command},
       {gridengine::kGrantsCommand, gridengine::grants_command},
       {gridengine::kSumsCommand, gridengine::sums_command},
-      {gridengine::kSlotsCommand, gridengine::slots_command}};
+      {gridengine::kPeFlagCommand, gridengine::pe_flag_command},
+      {gridengine::kSlotsCommand, gridengine::slots_command},
+      {"publish", slurm::publish_command}};
   return kCommands;
 }
 

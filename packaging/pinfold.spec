@@ -41,6 +41,7 @@ if [ -d /run/systemd/system ]; then
     systemctl --quiet is-active pinfold-agent.service; then
     systemctl restart pinfold-agent.service || :
   fi
+  systemctl try-restart pinfold-publish.service || :
 fi
 
 %preun
@@ -50,8 +51,10 @@ fi
 if [ -e /run/pinfold/setup-cgroups.undo ] || [ -e /var/lib/pinfold-setup-cgroups.undo ]; then
   /usr/bin/pinfold-setup-cgroups --undo || :
 fi
-systemctl --quiet disable pinfold-agent.service || :
-if [ -d /run/systemd/system ]; then systemctl stop pinfold-agent.service || :; fi
+systemctl --quiet disable pinfold-agent.service pinfold-publish.service || :
+if [ -d /run/systemd/system ]; then
+  systemctl stop pinfold-agent.service pinfold-publish.service || :
+fi
 
 %postun
 /sbin/ldconfig

@@ -114,9 +114,13 @@ Result<Outcome> run_task(job::Run& run, const Task& task, const Signals& signals
   job::Task entered = TRY(shepherd.begin());
   std::optional<Exit> exit;
   while (!exit) exit = shepherd.wait(uptime() + 24h);
+  const Usage counters = task.hooks != nullptr ? entered.counters() : Usage();
   const auto left = run.leave(entered, exit);
   run.internals().log_failure(left, "a task cannot leave it");
-  return shepherd.outcome(*exit, {.trouble = left ? std::nullopt : std::optional(left.error())});
+  Outcome outcome =
+      shepherd.outcome(*exit, {.trouble = left ? std::nullopt : std::optional(left.error())});
+  outcome.counters = counters;
+  return outcome;
 }
 
 }  // namespace pinfold::shepherd

@@ -14,7 +14,8 @@ struct Outcome {
   Exit exit;
   bool timed_out = false;
   std::optional<Error> exec_failure;
-  job::Ending ending;  // of the job; for a task that only joined, just the trouble in leaving
+  job::Ending ending;   // of the job; for a task that only joined, just the trouble in leaving
+  Usage counters = {};  // of the task's own cgroup, for a task that only joined and has hooks
 
   // The task's as a shell gives it, or 124 at the time limit.
   [[nodiscard]] int exit_status() const { return timed_out ? 124 : exit.shell_status(); }

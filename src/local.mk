@@ -68,9 +68,9 @@ install_paths.cpp: Makefile
 	    kHelperDir '$(pkglibexecdir)' kSysconfDir '$(sysconfdir)' \
 	    kLocalStateDir '$(localstatedir)'; echo '}'; } >$@
 
-# The unit is installed with the path that the agent is installed at.
+# The units are installed with the path that the programs are installed at.
 systemdunitdir = $(prefix)/lib/systemd/system
-nodist_systemdunit_DATA = pinfold-agent.service
-CLEANFILES += pinfold-agent.service
-pinfold-agent.service: conf/pinfold-agent.service Makefile
+nodist_systemdunit_DATA = pinfold-agent.service pinfold-publish.service
+CLEANFILES += $(nodist_systemdunit_DATA)
+pinfold-%.service: conf/pinfold-%.service Makefile
 	$(AM_V_GEN)sed 's|=/usr/bin/|=$(bindir)/|' $< >$@

@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "execd_plugin/gridengine/settings.h"
 
 namespace pinfold::gridengine {
 namespace {
@@ -26,36 +25,6 @@ bool is_credible(int code, const JobConfig& config, const ShepherdFiles& files) 
 std::string first_line(std::string_view text) {
   constexpr size_t kLongest = 800;
   return printable(trim(text.substr(0, text.find('\n'))), kLongest);
-}
-
-std::optional<double> figure_of(const device::Usage& gpu, GpuFigure figure) {
-  const device::Figures& figures = gpu.figures;
-  switch (figure) {
-    case GpuFigure::count:
-      return 1;
-    case GpuFigure::peak_memory_bytes:
-      return figures.peak_memory ? std::optional<double>(figures.peak_memory->count) : std::nullopt;
-    case GpuFigure::busy_seconds:
-      return figures.busy ? std::optional(seconds(*figures.busy)) : std::nullopt;
-    case GpuFigure::utilization_percent:
-      return figures.mean_utilization;
-    case GpuFigure::energy_joules:
-      return gpu.energy_joules;
-  }
-  return std::nullopt;
-}
-
-// The sum over the job's cards; of utilisation, the mean.
-std::optional<double> total_of(const std::vector<device::Usage>& gpus, GpuFigure figure) {
-  double sum = 0;
-  unsigned known = 0;
-  for (const device::Usage& gpu : gpus) {
-    const auto value = figure_of(gpu, figure);
-    sum += value.value_or(0);
-    known += value ? 1 : 0;
-  }
-  if (known == 0) return std::nullopt;
-  return figure == GpuFigure::utilization_percent ? sum / known : sum;
 }
 
 }  // namespace
@@ -112,38 +81,6 @@ std::optional<std::string> usage_file(const JobConfig& config, const ShepherdFil
     values.emplace(key, "0");
   }
   return with_values("", values);
-}
-
-Variables whole_job_usage(const Variables& usage, const report::Report& report, const Usage& tasks,
-                          const Settings& settings, bool takes_any_key) {
-  Variables changes;
-  const auto set_time = [&](const char* key, std::optional<Duration> all,
-                            std::optional<Duration> part) {
-    if (all) changes[key] = fixed(std::max(seconds(*all - part.value_or(Duration())), 0.0), 6);
-  };
-  const Usage& whole = report.usage;
-  set_time("ru_utime", whole.user_time, tasks.user_time);
-  set_time("ru_stime", whole.system_time, tasks.system_time);
-
-  // The kernel's peak counts page cache, unless the limit has pressed that out. Samples can miss
-  // the peak of a short job, of which sge_shepherd has at least the largest process.
-  const auto peak =
-      whole.limit_exceeded == true ? std::max(whole.peak_memory, whole.peak_held) : whole.peak_held;
-  const auto largest = usage.find("ru_maxrss");
-  if (peak && (largest == usage.end() ||
-               parse_integer<uint64_t>(largest->second) < peak->count / kib(1).count)) {
-    changes["ru_maxrss"] = concat(peak->count / kib(1).count);
-  }
-
-  const auto set_figure = [&](const std::string& key, GpuFigure figure) {
-    if (const auto total = total_of(report.devices, figure)) changes[key] = fixed(*total, 0);
-  };
-  for (const auto& [key, figure] : settings.usage) set_figure(key, figure);
-  if (!takes_any_key) return changes;
-  for (const GpuFigure figure : all_gpu_figures()) set_figure(to_string(figure), figure);
-  changes["rogue_count"] = concat(report.rogues.count);
-  if (whole.oom_kills) changes["oom_kills"] = concat(*whole.oom_kills);
-  return changes;
 }
 
 }  // namespace pinfold::gridengine

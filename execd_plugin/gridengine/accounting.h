@@ -5,10 +5,9 @@
 #include <optional>
 #include <string>
 
+#include "base/units.h"
 #include "execd_plugin/gridengine/failure.h"
 #include "execd_plugin/gridengine/job_files.h"
-#include "execd_plugin/gridengine/settings.h"
-#include "report/report.h"
 #include "resource/exit.h"
 
 namespace pinfold::gridengine {
@@ -42,11 +41,5 @@ struct FailCode {
 [[nodiscard]] std::optional<std::string> usage_file(const JobConfig& config,
                                                     const ShepherdFiles& files, Timestamp start,
                                                     Timestamp end);
-
-// What to change in the master task's `usage`. `tasks` is the CPU time of the job's other tasks,
-// which have lines of their own.
-[[nodiscard]] Variables whole_job_usage(const Variables& usage, const report::Report& report,
-                                        const Usage& tasks, const Settings& settings,
-                                        bool takes_any_key);
 
 }  // namespace pinfold::gridengine

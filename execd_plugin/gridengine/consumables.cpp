@@ -37,6 +37,11 @@ Result<bool> ask_if_summed(const std::string& bin_dir, const std::string& pe, bo
   return helper::value_of(TRY(call_query({kSumsCommand, bin_dir, pe, task}))) == "1";
 }
 
+Result<bool> ask_if_summary(const std::string& bin_dir, const std::string& pe) {
+  return helper::value_of(TRY(call_query({kPeFlagCommand, bin_dir, pe, "accounting_summary"}))) ==
+         "1";
+}
+
 Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const std::string& host) {
   const helper::Reply reply = TRY(call_query({kSlotsCommand, bin_dir, to_string(id), host}));
   const unsigned slots = parse_integer<unsigned>(helper::value_of(reply)).value_or(0);

@@ -35,6 +35,9 @@ Result<Consumables> ask_grants(const std::string& bin_dir, const JobId& id, cons
 // Whether execd sums the limits of such a task of this parallel environment over its slots.
 Result<bool> ask_if_summed(const std::string& bin_dir, const std::string& pe, bool is_master);
 
+// Whether the qmaster adds up the tasks of this parallel environment in one accounting record.
+Result<bool> ask_if_summary(const std::string& bin_dir, const std::string& pe);
+
 // How many slots the qmaster has given the job on `host`.
 Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const std::string& host);
 
@@ -42,6 +45,7 @@ Result<unsigned> ask_slots(const std::string& bin_dir, const JobId& id, const st
 inline constexpr const char* kRequestsCommand = "gridengine-requests";
 inline constexpr const char* kGrantsCommand = "gridengine-grants";
 inline constexpr const char* kSumsCommand = "gridengine-sums";
+inline constexpr const char* kPeFlagCommand = "gridengine-pe-flag";
 inline constexpr const char* kSlotsCommand = "gridengine-slots";
 [[nodiscard]] helper::Reply to_reply(const Consumables& consumables);
 [[nodiscard]] Consumables consumables_in(const helper::Reply& reply);

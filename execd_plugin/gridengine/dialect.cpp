@@ -6,6 +6,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <map>
 
 #include "base/directory.h"
 #include "base/text.h"
@@ -67,6 +68,21 @@ Result<TaskName> name_task(const std::string& directory) {
   }
   return Error{concat(quote(directory), " is not a job's directory in execd's spool"),
                "do not run this program, but name it as Grid Engine's shepherd_cmd"};
+}
+
+std::vector<AllocatedHost> parse_hostfile(std::string_view text) {
+  std::vector<AllocatedHost> hosts;
+  std::map<std::string_view, size_t> places;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::vector<std::string_view> row = words(line);
+    if (row.empty()) continue;
+    const auto [place, is_new] = places.emplace(row[0], hosts.size());
+    if (is_new) hosts.push_back({printable(row[0]), 0U});
+    std::optional<unsigned>& cpus = hosts[place->second].cpus;
+    const auto slots = row.size() > 1 ? parse_integer<unsigned>(row[1]) : std::nullopt;
+    cpus = cpus && slots ? std::optional(*cpus + *slots) : std::nullopt;
+  }
+  return hosts;
 }
 
 bool is_queue_limit(std::string_view name) {

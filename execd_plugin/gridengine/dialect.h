@@ -1,13 +1,15 @@
-// How Grid Engine writes a task's name, an amount, a GPU and a set of cores.
+// How Grid Engine writes a task's name, a job's hosts, an amount, a GPU and a set of cores.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/id_set.h"
 #include "base/result.h"
 #include "resource/job_id.h"
+#include "resource/origin.h"
 #include "topology/topology.h"
 
 namespace pinfold::gridengine {
@@ -20,6 +22,10 @@ struct TaskName {
 
 // From a shepherd's directory: <spool>/active_jobs/<job>.<task>[/<n>.<host>].
 Result<TaskName> name_task(const std::string& directory);
+
+// From `pe_hostfile`, which has a line for each queue of each host: "node1 2 all.q@node1
+// UNDEFINED". A slot counts as a CPU.
+[[nodiscard]] std::vector<AllocatedHost> parse_hostfile(std::string_view text);
 
 // Whether it is one of the limits on memory that execd writes to `config`.
 [[nodiscard]] bool is_queue_limit(std::string_view name);

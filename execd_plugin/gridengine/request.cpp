@@ -131,10 +131,13 @@ bool TaskSpec::limits_may_be_summed(const Settings& settings) const {
   return config.is_ocs() && slots > 1 && std::ranges::any_of(settings.memory_complexes, is_sum);
 }
 
-Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster) {
+Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster,
+                 std::string_view pe_hostfile) {
   const bool is_array = parse_integer<uint64_t>(spec.config["ja_task_id"]).value_or(0) > 0;
   const JobId& id = spec.name.id;
   Origin origin{kScheduler, std::move(cluster), is_array ? to_string(id) : concat(id.job)};
+  if (spec.config.has("host")) origin.node = printable(spec.config["host"]);
+  origin.leads = spec.is_master();
   if (!spec.is_master()) return origin;
   const auto number = [&spec](const char* name) {
     const auto found = spec.environment.find(name);
@@ -143,6 +146,10 @@ Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster) {
   // execd does not count the runs.
   if (number("RESTARTED") == 0U) origin.attempt = 1;
   if (number("NHOSTS") > 0U) origin.host_count = number("NHOSTS");
+  if (auto hosts = parse_hostfile(pe_hostfile); hosts.size() > 1) {
+    origin.host_count = hosts.size();
+    origin.hosts = std::move(hosts);
+  }
   return origin;
 }
 

@@ -34,8 +34,10 @@ struct TaskSpec {
   [[nodiscard]] bool limits_may_be_summed(const Settings& settings) const;
 };
 
-// Only the master task's host is told how many hosts the job has, and whether it has run before.
-[[nodiscard]] Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster);
+// Only the master task's host is told which hosts the job has, in the file `pe_hostfile`, and
+// whether it has run before.
+[[nodiscard]] Origin origin_of(const TaskSpec& spec, std::optional<std::string> cluster,
+                               std::string_view pe_hostfile);
 
 // The complexes that only the qmaster can tell of. `machine` has its devices, here and below.
 [[nodiscard]] std::vector<std::string> complexes_to_ask(const Settings& settings,

@@ -167,6 +167,29 @@ void describe_environment(const std::map<std::string, std::string>& environment,
   }
 }
 
+std::string to_string(const ScriptFacts& facts) {
+  const auto start =
+      std::chrono::duration_cast<std::chrono::milliseconds>(facts.start.time_since_epoch());
+  return concat(facts.job, ',', facts.attempt, ',', start.count(), ',', facts.array_task);
+}
+
+std::optional<ScriptFacts> parse_script_facts(std::string_view text, uint32_t job) {
+  constexpr uint64_t kLatestStart = 1ULL << 42;  // in the year 2109
+  const std::vector<std::string_view> parts = split(text, ',');
+  if (parts.size() != 4 || parse_integer<uint32_t>(parts[0]) != job) return std::nullopt;
+  const auto attempt = parse_integer<unsigned>(parts[1]);
+  const auto start = parse_integer<uint64_t>(parts[2]);
+  if (!attempt || !start || *start > kLatestStart) return std::nullopt;
+  ScriptFacts facts{job, *attempt, Timestamp(std::chrono::milliseconds(*start))};
+  if (parts[3].empty()) return facts;
+  const std::vector<std::string_view> numbers = split(parts[3], '_');
+  const auto array = parse_integer<uint32_t>(numbers.front());
+  const auto index = parse_integer<uint32_t>(numbers.back());
+  if (numbers.size() != 2 || !array || !index) return std::nullopt;
+  facts.array_task = concat(*array, '_', *index);
+  return facts;
+}
+
 std::optional<StepCgroup> step_cgroup(const std::vector<proc::Membership>& cgroups, uint32_t job) {
   std::optional<StepCgroup> found;
   for (const auto& [controllers, path] : cgroups) {

@@ -46,6 +46,20 @@ using GpuIds = std::map<std::string, std::string>;  // Slurm's number -> the dev
 void describe_environment(const std::map<std::string, std::string>& environment, const GpuIds& gpus,
                           const std::vector<Device>& devices, Reply& reply);
 
+// Only a job's batch step is told these. It passes them to its steps on other nodes in a variable,
+// which the job's user can change. So they only describe the job.
+struct ScriptFacts {
+  uint32_t job = 0;
+  unsigned attempt = 0;
+  Timestamp start;
+  std::string array_task;  // "12_3", or empty
+};
+inline constexpr const char* kScriptFactsVariable = "PINFOLD_SLURM_RUN";
+[[nodiscard]] std::string to_string(const ScriptFacts& facts);
+// Unset unless the text is about this job. A job inherits the variable from the one that submits
+// it.
+[[nodiscard]] std::optional<ScriptFacts> parse_script_facts(std::string_view text, uint32_t job);
+
 struct StepCgroup {
   std::string job;   // as /proc/PID/cgroup spells it
   std::string step;  // the name of its child; empty for a process that is in no step's

@@ -1,11 +1,14 @@
 # What needs nothing of Slurm's is built, installed and tested everywhere.
 nodist_libcore_la_SOURCES += units/execd_plugin/slurm.cpp
-nodist_libheavy_la_SOURCES += units/execd_plugin/slurm/tools.cpp
+nodist_libheavy_la_SOURCES += units/execd_plugin/slurm/master.cpp \
+  units/execd_plugin/slurm/publish.cpp units/execd_plugin/slurm/tools.cpp
 
 pkglibexec_PROGRAMS += pinfold-slurm
 nodist_pinfold_slurm_SOURCES = units/execd_plugin/slurm/helper.cpp
 pinfold_slurm_SOURCES = execd_plugin/slurm/helper/main.cpp
 pinfold_slurm_LDADD = $(HEAVY_LIBS)
+# It runs four times for each job, so it does not load libstdc++.
+pinfold_slurm_LDFLAGS = $(LEAN_LINK)
 
 spankdir = $(pkglibdir)
 nodist_spankconf_DATA = plugstack.conf

@@ -1,5 +1,8 @@
 #include "execd_plugin/slurm/note.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include <cerrno>
 
 #include "base/json.h"
@@ -10,6 +13,7 @@ namespace pinfold::slurm {
 namespace {
 
 constexpr Format kNoteFormat{"slurm-job", 1};
+constexpr const char* kInstalled = "installed";
 
 }  // namespace
 
@@ -25,6 +29,7 @@ static void to_json(Json& json, const Note& note) {
   json["origin"] = note.origin;
   json["labels"] = note.labels;
   json["threads"] = note.threads;
+  if (note.since) json["since"] = note.since->time_since_epoch();
   json["is_first_node"] = note.is_first_node;
   json["has_script"] = note.has_script;
 }
@@ -41,6 +46,8 @@ static void from_json(const Json& json, Note& note) {
   read_member(json, "origin", note.origin);
   json.at("labels").get_to(note.labels);
   json.at("threads").get_to(note.threads);
+  if (const Json* since = find_member(json, "since"))
+    note.since = Timestamp(since->get<Duration>());
   json.at("is_first_node").get_to(note.is_first_node);
   json.at("has_script").get_to(note.has_script);
 }
@@ -61,6 +68,38 @@ Origin origin_of(const Note& note, uint32_t job) {
 
 Status save_note(const Directory& notes, uint32_t job, const Note& note) {
   return notes.replace(concat(job), seal(kNoteFormat, dump(note)), 0600);
+}
+
+std::string file_of(uint32_t job, Mark mark) {
+  constexpr const char* kNames[] = {"began", "script", "facts", "relay"};  // in the order of Mark
+  return concat(job, '.', kNames[static_cast<size_t>(mark)]);
+}
+
+Status set_mark(const Directory& notes, uint32_t job, Mark mark) {
+  TRY(notes.open_file(file_of(job, mark), O_WRONLY | O_CREAT));
+  return {};
+}
+
+Status forget_job(const Directory& notes, uint32_t job) {
+  for (const Mark mark : {Mark::began, Mark::script, Mark::facts, Mark::relay}) {
+    TRY(notes.remove_file(file_of(job, mark)));
+  }
+  return notes.remove_file(concat(job));
+}
+
+bool has_script_here(const Directory& notes, uint32_t job, const Note& note) {
+  return note.has_script || notes.has(file_of(job, Mark::script));
+}
+
+Status note_install(const Directory& notes) {
+  TRY(notes.open_file(kInstalled, O_WRONLY | O_CREAT));
+  return {};
+}
+
+std::optional<Timestamp> time_of_install(const Directory& notes) {
+  struct stat status {};
+  if (fstatat(notes.fd(), kInstalled, &status, 0) != 0) return std::nullopt;
+  return std::chrono::system_clock::from_time_t(status.st_mtime);
 }
 
 Status note_refusal(const job::Host& host, uint32_t job) {

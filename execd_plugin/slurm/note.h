@@ -32,11 +32,12 @@ struct Note {
 
   std::optional<Origin> origin;  // unset in a note of release 0.1.0
 
-  // From slurmctld, if it answered.
+  // As far as slurmd or slurmctld has said.
   Labels labels;
   std::optional<unsigned> threads;  // in each core
+  std::optional<Timestamp> since;   // when the job was given this node
   bool is_first_node = true;
-  bool has_script = false;  // on this node
+  bool has_script = false;  // on this node; only release 0.1.0 sets it
 };
 
 Result<Directory> notes_of(const job::Host& host);
@@ -46,6 +47,23 @@ Result<Directory> notes_of(const job::Host& host);
 Status save_note(const Directory& notes, uint32_t job, const Note& note);
 // ENOENT for a job whose prolog ran without Pinfold.
 Result<Note> load_note(const Directory& notes, uint32_t job);
+
+// What the job's steps have to tell later ones and the epilog is in files beside the note.
+enum class Mark {
+  began,   // the job has started on this node
+  script,  // its script runs here
+  facts,   // slurmctld's last answer
+  relay,   // a socket, where its steps must go through its attendant
+};
+[[nodiscard]] std::string file_of(uint32_t job, Mark mark);
+Status set_mark(const Directory& notes, uint32_t job, Mark mark);
+// Removes the note and those files.
+Status forget_job(const Directory& notes, uint32_t job);
+[[nodiscard]] bool has_script_here(const Directory& notes, uint32_t job, const Note& note);
+
+// When slurmd first started with the plugin. It is the time of an empty file.
+Status note_install(const Directory& notes);
+[[nodiscard]] std::optional<Timestamp> time_of_install(const Directory& notes);
 
 // An empty file, <state_dir>/slurm/refused.<job>, stands for a prolog that failed in the extern
 // step. slurmd starts the job's script all the same, a moment before the job is requeued.

@@ -1,7 +1,7 @@
 #include "agent/reports.h"
 
 #include "base/text.h"
-#include "report/read/moments.h"
+#include "report/moments.h"
 #include "report/read/reader.h"
 
 namespace pinfold::agent {

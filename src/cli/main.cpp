@@ -43,6 +43,7 @@ constexpr Command kCommands[] = {
     {"plan", in_tools, "show where a job would be placed, or rank hosts for it"},
     {"zones", in_tools, "show what each NUMA node has left"},
     {"deliver", in_tools, "send undelivered reports to the site's directory or hook now"},
+    {"publish", in_tools, "put whole jobs' summaries in Slurm's accounting database"},
     {"report", in_tools, "show what ended jobs used: one with advice, many, or sums"},
     {"doctor", in_tools, "check this host, and give the remedy for each finding"},
     {"config", config_command, "check the configuration, or print one of its paths"},

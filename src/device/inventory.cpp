@@ -143,6 +143,23 @@ std::vector<Device> classify(std::vector<Device> cards, const std::vector<Device
   return devices;
 }
 
+std::string number_of(const Device& device, const std::vector<Device>& devices) {
+  const auto count_before = [&](auto is_alike) {
+    return std::count_if(devices.begin(), std::ranges::find(devices, device.id, &Device::id),
+                         is_alike);
+  };
+  if (device.vendor != "nvidia" || device.files.empty()) {
+    const auto number =
+        count_before([&](const Device& other) { return other.vendor == device.vendor; });
+    const bool is_beside_nvidia = std::ranges::count(devices, "nvidia", &Device::vendor) > 0;
+    return concat(is_beside_nvidia ? device.vendor : "", number);
+  }
+  const unsigned card = device.files.front().minor;
+  if (device.parent.empty()) return concat(card);
+  return concat(card, '.',
+                count_before([&](const Device& other) { return other.parent == device.parent; }));
+}
+
 bool is_readable(const Device& device) {
   return device.kind == kGpuKind && !device.vendor.empty();
 }

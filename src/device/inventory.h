@@ -28,6 +28,10 @@ inline constexpr const char* kIntegratedKind = "igpu";
 [[nodiscard]] bool is_readable(const Device& device);
 [[nodiscard]] bool is_drm_card(const Device& device);
 
+// What admins call a device that is one of the host's `devices`. For NVIDIA's cards it is the
+// minor number, as in "1", and for their MIG instances "1.0", "1.1" and so on. Others are counted.
+[[nodiscard]] std::string number_of(const Device& device, const std::vector<Device>& devices);
+
 // Whether to ask the driver again if its last answer is old. That can take `driver_timeout`, which
 // only a caller who needs a device should pay.
 enum class Retry : bool { no, yes };

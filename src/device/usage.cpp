@@ -50,6 +50,8 @@ void to_json(Json& json, const Usage& usage) {
   json["health"] = usage.health;
   json["process_count"] = usage.process_count;
   json["processes"] = usage.processes;
+  if (usage.number) json["number"] = usage.number;
+  if (usage.capacity) json["capacity_bytes"] = usage.capacity;
 }
 
 void from_json(const Json& json, Usage& usage) {
@@ -63,6 +65,8 @@ void from_json(const Json& json, Usage& usage) {
   read_member(json, "health", usage.health);
   read_member(json, "process_count", usage.process_count);
   read_member(json, "processes", usage.processes);
+  read_member(json, "number", usage.number);
+  read_member(json, "capacity_bytes", usage.capacity);
 }
 
 }  // namespace pinfold::device

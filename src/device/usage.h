@@ -43,6 +43,9 @@ struct Usage {
   std::optional<std::string> health;        // the last thing that was wrong with the device
   uint64_t process_count = 0;
   std::vector<ProcessUsage> processes;  // capped
+  // Only a report has these two.
+  std::optional<std::string> number;  // as number_of() gives it
+  std::optional<Bytes> capacity;
 
   friend bool operator==(const Usage&, const Usage&) = default;
 };

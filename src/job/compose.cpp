@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cgroup/counters.h"
+#include "device/inventory.h"
 #include "job/bindings.h"
 #include "job/device_files.h"
 #include "job/enclosure/enclosure.h"
@@ -36,6 +37,18 @@ Usage final_usage(const Job& job, bool had_rogues) {
 
 }  // namespace
 
+void add_device_facts(const Config& config, std::vector<device::Usage>& used) {
+  if (used.empty()) return;
+  const std::vector<Device> devices =
+      device::inventory(config.devices, config.state_dir).value_or({});
+  for (device::Usage& use : used) {
+    const auto device = std::ranges::find(devices, use.id, &Device::id);
+    if (device == devices.end()) continue;
+    use.number = device::number_of(*device, devices);
+    use.capacity = device->memory;
+  }
+}
+
 Usage usage_so_far(const Job& job) {
   return final_usage(job, true);
 }
@@ -52,18 +65,20 @@ report::Circumstances circumstances_of(const Job& job) {
 report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   const ledger::Record& record = job.record();
   const ledger::Progress& progress = job.progress();
-  report::Report report{record.id,  record.run_id,    proc::host_name(), record.user,
-                        record.uid, progress.command, record.labels};
-  if (record.started) report.started = format_timestamp(*record.started);
+  const auto [labels, origin, waited] = job.description();
+  report::Report report{record.id,        record.run_id, proc::host_name(), record.user, record.uid,
+                        progress.command, labels};
+  if (record.started) report.started = format_timestamp(*record.started - waited);
   report.ended = format_timestamp(std::chrono::system_clock::now());
   if (record.started_uptime && job.of_this_boot())
-    report.wall_time = uptime() - *record.started_uptime;
+    report.wall_time = uptime() - *record.started_uptime + waited;
 
   auto [found, stuck] = std::move(killed);
-  report.origin = record.origin;
+  report.origin = origin;
   report.grant = record.grant;
   report.usage = final_usage(job, found.count > 0);
   report.devices = device_usage(job);
+  add_device_facts(job.host->config(), report.devices);
   report.unenforced = progress.unenforced;
   report.degraded = progress.degraded || is_displaced(job);
   report.moved_out.assign(progress.moved_out.begin(), progress.moved_out.end());
@@ -75,6 +90,7 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   const report::Verdict verdict = report::verdict(known);
   report.exit = verdict.exit;
   report.reason = verdict.reason;
+  report.host_went_down = report.reason == report::Reason::lost && !job.of_this_boot();
 
   cgroup::ProcessList rogues = progress.rogues;
   rogues.add(found);

@@ -17,4 +17,7 @@ namespace pinfold::job {
 // What it has used so far.
 [[nodiscard]] Usage usage_so_far(const Job& job);
 
+// Gives each its number and its capacity.
+void add_device_facts(const Config& config, std::vector<device::Usage>& used);
+
 }  // namespace pinfold::job

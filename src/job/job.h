@@ -33,6 +33,9 @@ struct Job {
   [[nodiscard]] const ledger::Progress& progress() const { return journal.progress(); }
   [[nodiscard]] ledger::Progress& progress() { return journal.progress(); }
   [[nodiscard]] bool of_this_boot() const { return record().boot_id == host->store().boot_id; }
+  [[nodiscard]] Description description() const {
+    return progress().description.value_or(Description{record().labels, record().origin});
+  }
 
   // As Journal::lock().
   Result<Lock> lock(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);

@@ -6,6 +6,7 @@
 
 #include "base/file_lock.h"
 #include "base/text.h"
+#include "cgroup/counters.h"
 #include "cgroup/freezer.h"
 #include "job/compose.h"
 #include "job/control.h"
@@ -43,6 +44,10 @@ const TaskSetup& Task::setup() const {
 
 const std::string& Task::leaf_name() const {
   return leaf_->leaf_name;
+}
+
+Usage Task::counters() const {
+  return cgroup::read_counters(leaf_->leaf);
 }
 
 Run::Run(Job job) : job_(std::make_unique<Job>(std::move(job))) {}
@@ -141,6 +146,22 @@ Status Run::note_kill() {
   return job_->save();
 }
 
+Status Run::note_exit(const Exit& exit) {
+  if (job_->progress().exit == exit) return {};
+  const Lock lock = TRY(job_->lock_running());
+  job_->progress().exit = exit;
+  return job_->save();
+}
+
+Status Run::change_description(const std::function<void(Description&)>& change) {
+  const Lock lock = TRY(job_->lock_running());
+  Description description = job_->description();
+  change(description);
+  if (description == job_->description()) return {};
+  job_->progress().description = std::move(description);
+  return job_->save();
+}
+
 Status Run::suspend() {
   return job::suspend(*job_);
 }
@@ -189,6 +210,18 @@ const Grant& Run::grant() const {
 
 const Owner& Run::owner() const {
   return job_->record().owner;
+}
+
+Description Run::description() const {
+  return job_->description();
+}
+
+std::optional<Timestamp> Run::started() const {
+  return job_->record().started;
+}
+
+std::optional<Exit> Run::exit() const {
+  return job_->progress().exit;
 }
 
 std::optional<std::string> Run::user() const {

@@ -25,6 +25,7 @@
 #include "proc/account.h"
 #include "report/report.h"
 #include "report/verdict.h"
+#include "resource/description.h"
 #include "resource/origin.h"
 #include "resource/owner.h"
 #include "resource/request.h"
@@ -102,6 +103,8 @@ class Task {
   [[nodiscard]] const TaskSetup& setup() const;
   // The name of its cgroup beneath the job's, which Run::find_task() takes.
   [[nodiscard]] const std::string& leaf_name() const;
+  // What the kernel has counted in that cgroup. It is unknown after leave().
+  [[nodiscard]] Usage counters() const;
 
  private:
   friend class Run;
@@ -173,6 +176,10 @@ class Run {
   Status note_unenforced(const std::string& limit);
   // For the report: the scheduler is about to kill the job, so a SIGKILL is not the OOM killer's.
   Status note_kill();
+  // For the report: the scheduler knows how the job as a whole has ended, whatever its tasks did.
+  Status note_exit(const Exit& exit);
+  // For the report and the live views: what the scheduler has said of the job since its start.
+  Status change_description(const std::function<void(Description&)>& change);
 
   // Both can be repeated. A suspended job keeps its grant, and its time limit runs on.
   Status suspend();
@@ -195,6 +202,10 @@ class Run {
   [[nodiscard]] const std::string& run_id() const;
   [[nodiscard]] const Grant& grant() const;
   [[nodiscard]] const Owner& owner() const;
+  [[nodiscard]] Description description() const;
+  [[nodiscard]] std::optional<Timestamp> started() const;
+  // Of the first task that failed, or else of the last.
+  [[nodiscard]] std::optional<Exit> exit() const;
   // Whom the tasks run as, if the launch said so.
   [[nodiscard]] std::optional<std::string> user() const;
   [[nodiscard]] bool has_own_cgroups() const;
@@ -211,6 +222,20 @@ class Run {
 
   std::unique_ptr<Job> job_;
 };
+
+// A host that a job had from `since` until now, and on which it never started.
+struct UnusedHost {
+  JobId id;
+  proc::Account user;
+  Description description;
+  Timestamp since;
+  std::optional<unsigned> cpus;
+  Grant grant;  // its memory and devices
+};
+
+// Stores and delivers a report all the same, so that the whole allocation is accounted for.
+Result<report::Report> report_unused(const Host& host, const UnusedHost& unused, Cause cause,
+                                     const std::optional<Exit>& exit);
 
 // The cause with which a job is finished once this owner is gone.
 [[nodiscard]] Cause cause_of_orphan(const Owner& owner);

@@ -45,6 +45,10 @@ std::optional<ledger::Record> record_of(const Host& host, const JobId& id) {
 
 Listing describe(const Job& job) {
   Listing listing{job.record()};
+  if (const auto& later = job.progress().description) {
+    listing.record.labels = later->labels;
+    listing.record.origin = later->origin;
+  }
   listing.sample = sample::from_cgroup(job.tree);
   sample::add_processes(listing.sample, job.tree);
   add_device_use(job, listing);

@@ -41,7 +41,9 @@ void monitor_while_running(Job& job) {
       const Duration next = job.record().owner.path.empty() ? look : uptime() + kLookAtOwnerEvery;
       sleep_until(std::min(monitor.due(), next));
       if (!is_given_up(job)) continue;
-      finish(job, cause_of_orphan(job.record().owner));
+      auto lock = job.lock();
+      job.log_failure(lock, "its monitor cannot finish it");
+      if (lock) finish_orphan(job, std::move(*lock));
       return;
     }
   }

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/text.h"
@@ -39,6 +40,18 @@ Status keep(Job& job, Lock lock) {
   return job.record().monitored && !has_monitor(job) ? spawn_monitor(job) : Status();
 }
 
+// Whether the scheduler has taken the job away from tasks whose supervisors are still at work.
+bool was_taken_away(const Job& job) {
+  const ledger::Tasks& tasks = job.progress().tasks;
+  const auto is_alive = [](const std::string& name) {
+    const auto pid = parse_integer<pid_t>(name);
+    return pid && proc::identify_holder(*pid);
+  };
+  return job.record().owner.removal_kills && job.of_this_boot() &&
+         job.progress().stage == Stage::running && !tasks.names.empty() &&
+         std::ranges::all_of(tasks.names, is_alive);
+}
+
 Status recover_job(const Host& host, const JobId& id, Recovery& recovery) {
   Job job = TRY(Job::open(host, id));
   // Asked before the lock is taken, since the answer can take seconds. No owner comes back to life.
@@ -50,7 +63,7 @@ Status recover_job(const Host& host, const JobId& id, Recovery& recovery) {
   }
   TRY(check_caller_is_outside(job));
   const bool newly_lost = job.progress().stage == Stage::running || is_lost_to_reboot(job);
-  const Ending ending = finish(job, std::move(lock), cause_of_orphan(job.record().owner));
+  const Ending ending = finish_orphan(job, std::move(lock));
   if (ending.trouble) return *ending.trouble;
   (!ending.gone ? recovery.stuck : newly_lost ? recovery.lost : recovery.cleared).push_back(id);
   return {};
@@ -77,6 +90,13 @@ bool is_given_up(const Job& job) {
   const std::string& path = job.record().owner.path;
   struct stat status {};
   return !path.empty() && lstat(path.c_str(), &status) != 0 && errno == ENOENT;
+}
+
+Ending finish_orphan(Job& job, Lock lock) {
+  if (!was_taken_away(job))
+    return finish(job, std::move(lock), cause_of_orphan(job.record().owner));
+  job.progress().killed = true;
+  return finish(job, std::move(lock), Cause::none);
 }
 
 Cause cause_of_orphan(const Owner& owner) {

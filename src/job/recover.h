@@ -16,5 +16,7 @@ namespace pinfold::job {
 // Whether the job's owner is gone. An empty cgroup proves nothing, and neither does an answer that
 // could not be had.
 [[nodiscard]] bool is_orphaned(const Job& job);
+// Finishes a job whose owner is gone.
+Ending finish_orphan(Job& job, Lock lock);
 
 }  // namespace pinfold::job

@@ -9,6 +9,18 @@
 
 namespace pinfold {
 
+static void to_json(Json& json, const Description& description) {
+  json["labels"] = description.labels;
+  json["origin"] = description.origin;
+  json["waited"] = description.waited;
+}
+
+static void from_json(const Json& json, Description& description) {
+  read_member(json, "labels", description.labels);
+  read_member(json, "origin", description.origin);
+  read_member(json, "waited", description.waited);
+}
+
 namespace proc {
 
 void to_json(Json& json, const Identity& process) {
@@ -55,6 +67,7 @@ void each_of_record(R& record, Visit visit) {
   visit("time_limit", record.time_limit);
   visit("owner_process", record.owner.process);
   visit("owner_path", record.owner.path);
+  visit("removal_kills", record.owner.removal_kills);
   visit("monitored", record.monitored);
   visit("grant", record.grant);
   visit("root", record.root);
@@ -67,6 +80,7 @@ void each_of_progress(P& progress, Visit visit) {
   visit("environment", progress.environment);
   visit("monitor", progress.monitor);
   visit("monitor_boot_id", progress.monitor_boot_id);
+  visit("description", progress.description);
   visit("command", progress.command);
   visit("bindings", progress.bindings);
   visit("task_names", progress.tasks.names);

@@ -16,6 +16,7 @@
 #include "cgroup/kill.h"
 #include "cgroup/root.h"
 #include "proc/process.h"
+#include "resource/description.h"
 #include "resource/exit.h"
 #include "resource/grant.h"
 #include "resource/job_id.h"
@@ -74,6 +75,7 @@ struct Progress {
   std::optional<proc::Identity> monitor;
   std::string monitor_boot_id;  // a report that waits for the spool can outlast a boot
 
+  std::optional<Description> description;  // where it is no longer the record's
   std::optional<std::string> command;      // the first task's
   std::map<std::string, CpuSet> bindings;  // of the leaves that are narrower than the job
   Tasks tasks;

@@ -26,7 +26,7 @@ Result<Account> look_up(Lookup lookup, Key key) {
 
 }  // namespace
 
-Result<Account> find_account(const std::string& user) {
+Result<Account> find_user(const std::string& user) {
   auto account = look_up(getpwnam_r, user.c_str());
   if (const auto uid = parse_integer<uid_t>(user); uid && !account) {
     account = look_up(getpwuid_r, *uid);
@@ -36,6 +36,12 @@ Result<Account> find_account(const std::string& user) {
     return Error{concat("there is no user ", quote(user)),
                  "give a name or number that 'getent passwd' knows", ENOENT};
   }
+  return account;
+}
+
+Result<Account> find_account(const std::string& user) {
+  auto account = find_user(user);
+  if (!account) return account;
   int count = 32;
   do {
     account->groups.resize(count);

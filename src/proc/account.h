@@ -20,6 +20,8 @@ struct Account {
 
 // By name, or failing that by number.
 Result<Account> find_account(const std::string& user);
+// The same without `groups`, for which every source of the name service must be asked.
+Result<Account> find_user(const std::string& user);
 // The number itself, for a user who has no name.
 [[nodiscard]] std::string user_name(uid_t uid);
 

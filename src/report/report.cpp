@@ -88,6 +88,8 @@ std::string encode(const Report& report) {
   json["degraded"] = report.degraded;
   json["origin"] = report.origin;
   if (!report.moved_out.empty()) json["moved_out"] = report.moved_out;
+  if (report.host_went_down) json["host_went_down"] = true;
+  if (report.unused) json["unused"]["cpus"] = report.unused->cpus;
   return dump(json);
 }
 
@@ -120,6 +122,10 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "degraded", report.degraded);
   read_member(json, "origin", report.origin);
   read_member(json, "moved_out", report.moved_out);
+  read_member(json, "host_went_down", report.host_went_down);
+  if (const Json* unused = find_member(json, "unused")) {
+    read_member(*unused, "cpus", report.unused.emplace().cpus);
+  }
 }
 
 Result<Report> decode(std::string_view line) {

@@ -33,6 +33,11 @@ struct Rogues {
   std::vector<proc::Process> stuck;
 };
 
+// The job had the host, and ran nothing on it. The scheduler has not said which CPUs it had.
+struct Unused {
+  std::optional<unsigned> cpus;
+};
+
 struct Report {
   JobId id;
   std::string run_id;
@@ -57,6 +62,20 @@ struct Report {
   std::optional<Origin> origin;  // unknown for a job that an earlier release started
   // The controllers under which other software moved a process out of the job.
   std::vector<std::string> moved_out;
+  bool host_went_down = false;  // and that is how the job was lost
+  std::optional<Unused> unused;
+
+  // The host, as the job's scheduler names it.
+  [[nodiscard]] const std::string& node() const {
+    return origin && origin->node ? *origin->node : host;
+  }
+  [[nodiscard]] size_t cpu_count() const {
+    return unused ? unused->cpus.value_or(0) : grant.cpus.size();
+  }
+  [[nodiscard]] std::optional<Duration> cpu_time() const {
+    if (!usage.user_time || !usage.system_time) return std::nullopt;
+    return *usage.user_time + *usage.system_time;
+  }
 };
 
 // One line, without its end.

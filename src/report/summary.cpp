@@ -14,8 +14,8 @@ std::string headline(const Report& report) {
   std::string line = concat("job ", report.id, ' ', ending(report));
   if (report.wall_time) line += " after " + format_duration(*report.wall_time);
   const Usage& usage = report.usage;
-  if (usage.user_time && usage.system_time) {
-    line += concat("; ", format_duration(*usage.user_time + *usage.system_time), " of CPU time");
+  if (const auto used = report.cpu_time()) {
+    line += concat("; ", format_duration(*used), " of CPU time");
     if (!report.grant.floats)
       line += concat(report.grant.cpus.size() == 1 ? " on CPU " : " on CPUs ", report.grant.cpus);
   }
@@ -61,7 +61,8 @@ std::string ending(const Report& report) {
     case Reason::timeout:
       return "reached its time limit";
     case Reason::lost:
-      return "lost its owner";
+      if (!report.host_went_down) return "lost its owner";
+      return concat("ended when ", printable(report.node(), 64), " went down");
     case Reason::signaled: {
       const char* name = signal_name(report.exit.signal.value_or(0));
       return name == nullptr ? concat("died of signal ", report.exit.signal.value_or(0))

@@ -20,10 +20,11 @@ Circumstances with_cause(Circumstances known, Cause cause) {
   known.timed_out |= cause == Cause::time_limit;
   switch (cause) {
     case Cause::none:
+    // The SIGKILL that follows a time limit can also hit the one who was to tell of the task's end.
+    case Cause::time_limit:
       break;
     case Cause::ended:
     case Cause::cancelled:
-    case Cause::time_limit:
       // A scheduler's supervisor that lives always tells how its task ended.
       known.lost |= known.open_tasks > 0 && !known.exit;
       break;

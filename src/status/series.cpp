@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "device/inventory.h"
 #include "placement/zones.h"
 #include "resource/figures.h"
 #include "status/exposition.h"
@@ -101,19 +102,18 @@ void add_jobstats_cgroup(Exposition& page, const JobView& job, std::optional<Byt
   page.gauge("cgroup_memory_shmem_bytes", "Shared memory.", id, now.shared);
 }
 
-void add_jobstats_gpus(Exposition& page, const JobView& job, const std::vector<DeviceView>& views) {
+void add_jobstats_gpus(Exposition& page, const JobView& job, const std::vector<Device>& devices) {
   for (const device::Usage& use : job.devices) {
-    const auto view =
-        std::ranges::find(views, use.id, [](const DeviceView& one) { return one.device.id; });
-    if (view == views.end() || view->device.vendor != "nvidia" || view->device.files.empty()) {
-      continue;
-    }
+    const auto device = std::ranges::find(devices, use.id, &Device::id);
+    if (device == devices.end() || device->vendor != "nvidia" || device->files.empty()) continue;
+    // jobstats tells a node's GPUs apart by minor_number alone.
     const LabelSet id = jobstats_id(job.record.id)
-                            .with("minor_number", concat(view->device.files.front().minor))
+                            .with("minor_number", device::number_of(*device, devices))
                             .with("uuid", use.id);
     const device::Load now = entry_of(job.sample.gpus, use.id);
     page.gauge("nvidia_gpu_memory_total_bytes", "The job's share, or else the card's memory.", id,
-               use.share ? use.share : view->device.memory);
+               use.share ? use.share : device->memory);
+    page.gauge("nvidia_gpu_jobId", "The job's number.", id, job.record.id.job);
     page.gauge("nvidia_gpu_memory_used_bytes", "The job's memory on the card.", id, now.memory);
     page.gauge("nvidia_gpu_duty_cycle", "The job's use of the card, from 0 to 100.", id,
                now.utilization);
@@ -192,11 +192,15 @@ std::string series_of(const Snapshot& snapshot) {
   add_host(page, snapshot);
   std::optional<Bytes> host_memory;
   if (snapshot.resources) host_memory = add_zones(page, *snapshot.resources);
-  for (const DeviceView& device : snapshot.devices) add_device(page, device);
+  std::vector<Device> devices;
+  for (const DeviceView& view : snapshot.devices) {
+    add_device(page, view);
+    devices.push_back(view.device);
+  }
   for (const JobView& job : snapshot.jobs) {
     add_job(page, job);
     add_jobstats_cgroup(page, job, host_memory);
-    add_jobstats_gpus(page, job, snapshot.devices);
+    add_jobstats_gpus(page, job, devices);
   }
   return page.text();
 }

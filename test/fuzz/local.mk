@@ -5,8 +5,8 @@ fuzz_targets = test/fuzz/gridengine_targets.cpp test/fuzz/slurm_targets.cpp \
 # Only the parsers are built. The linker drops the functions beside them, and what those would need.
 fuzz_sources = test/fuzz/main.cpp $(fuzz_targets) \
   $(addprefix execd_plugin/gridengine/,accounting.cpp dialect.cpp job_files.cpp request.cpp) \
-  $(addprefix execd_plugin/slurm/,comment.cpp dialect.cpp reply.cpp) \
-  src/helper/reply.cpp src/report/read/moments.cpp \
+  $(addprefix execd_plugin/slurm/,comment.cpp dialect.cpp node_list.cpp reply.cpp) \
+  src/helper/reply.cpp src/report/moments.cpp \
   $(addprefix src/base/,directory.cpp fd.cpp id_set.cpp json.cpp result.cpp seal.cpp text.cpp units.cpp) \
   $(addprefix src/cgroup/,foreign.cpp locate_root.cpp root.cpp) \
   $(addprefix src/device/,fdinfo.cpp usage.cpp) \

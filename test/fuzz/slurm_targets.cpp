@@ -3,6 +3,7 @@
 
 #include "execd_plugin/slurm/comment.h"
 #include "execd_plugin/slurm/dialect.h"
+#include "execd_plugin/slurm/node_list.h"
 #include "test/fuzz/target.h"
 #include "test/unit/model_machine.h"
 
@@ -21,6 +22,13 @@ void slurm_words(std::string_view input) {
     REQUIRE(std::ranges::none_of(*gpus, &std::vector<std::string>::empty));
   }
   REQUIRE(slurm::gpus_in_gres(input).find_first_not_of("0123456789,") == std::string::npos);
+  const std::string_view cpus_by_node = input.substr(input.find(' ') + 1);
+  for (const auto& host : slurm::allocated_hosts(input.substr(0, input.find(' ')), cpus_by_node)) {
+    REQUIRE(!host.name.empty());
+  }
+  if (const auto facts = slurm::parse_script_facts(input, 7)) {
+    REQUIRE(facts->array_task.find_first_not_of("0123456789_") == std::string::npos);
+  }
   const slurm::Reply reply = slurm::from_fields(helper::decode(input));
   REQUIRE(slurm::from_fields(helper::decode(helper::encode(to_fields(reply)))) == reply);
 }
@@ -40,7 +48,8 @@ std::vector<Target> slurm_targets() {
   return {
       {"slurm_words",
        slurm_words,
-       {"4096", "1.5g", "0-1,5", "gpu:a:2(IDX:0,2),shard:1(0/4,1/4)",
+       {"a[01-03,7],b 4(x2),8(x3)", "7,1,1767603600000,5_3", "4096", "1.5g", "0-1,5",
+        "gpu:a:2(IDX:0,2),shard:1(0/4,1/4)",
         "slurmd: Gres Name=gpu Type=a Count=3 Index=0 File=/dev/nvidia[0-1],/dev/a Cores=(null)\n",
         "leaf /a\ndoor /b\nset A b c\ngpu CUDA_VISIBLE_DEVICES 1 0\nsay hello\nlog it\n"}},
       {"slurm_comment",

@@ -8,7 +8,7 @@
 #include "device/fdinfo.h"
 #include "proc/mounts.h"
 #include "proc/process.h"
-#include "report/read/moments.h"
+#include "report/moments.h"
 #include "resource/job_id.h"
 #include "resource/request_text.h"
 #include "test/fuzz/target.h"

@@ -50,5 +50,6 @@ def jsonl(*reports):
 def assert_origin(report, **parts):
     """Checks that the origin has all its members, and these values."""
     origin = report["origin"]
-    assert set(origin) == {"scheduler", "cluster", "id", "attempt", "host_count"}
+    assert set(origin) - {"node", "leads", "hosts"} == {
+        "scheduler", "cluster", "id", "attempt", "host_count"}
     assert {name: origin[name] for name in parts} == parts

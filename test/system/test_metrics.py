@@ -91,7 +91,8 @@ def test_the_page_has_jobs_devices_and_zones(node, user):
     assert page("cgroup_memory_rss_bytes", jobid="42.7", **whole) < 4 * MIB
     assert 15 * MIB < page("cgroup_memory_shmem_bytes", jobid="42.7", **whole) < 20 * MIB
     assert [page(f"nvidia_gpu_{name}", jobid="42", minor_number="1", uuid="GPU-a") for name in (
-        "memory_total_bytes", "memory_used_bytes", "duty_cycle")] == [4 * GIB, GIB + 1, 30]
+        "memory_total_bytes", "memory_used_bytes", "duty_cycle", "jobId")] == [
+        4 * GIB, GIB + 1, 30, 42]
 
     for name, good, lost in (("healthy", 1, 0), ("jobs", 1, 0), ("utilization_ratio", 0.7, None),
                              ("memory_used_bytes", 11 * GIB + 1, None), ("power_watts", 200, None),
@@ -151,7 +152,9 @@ def test_prometheus_scrapes_the_agent_during_a_job(node, user):
     wait_until(lambda: "pinfold_device_power_watts" in fetch(f"http://{address}/metrics"))
     (node.scratch / "page").write_text(fetch(f"http://{address}/metrics"))
     with open(node.scratch / "page") as page:
-        node.call("promtool", "check", "metrics", stdin=page)
+        # jobstats has chosen that one name.
+        assert node.call("promtool", "check", "metrics", stdin=page, status=3).err == (
+            "nvidia_gpu_jobId metric names should be written in 'snake_case' not 'camelCase'\n")
 
     (node.scratch / "prometheus.yml").write_text(json.dumps({
         "global": {"scrape_interval": "3s", "evaluation_interval": "5s"},

@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include "execd_plugin/gridengine/accounting.h"
-#include "execd_plugin/gridengine/settings.h"
 #include "execd_plugin/gridengine/tools/load_values.h"
 #include "gridengine_samples.h"
 #include "model_machine.h"
@@ -60,33 +59,6 @@ TEST(GridEngineRuling, TheReasonIsOneTameLine) {
   const std::string reason = fail_code_of(config_with(""), files, false, "").reason;
   EXPECT_THAT(reason, testing::StartsWith("\\x1bxx"));
   EXPECT_LE(reason.size(), 1000);
-}
-
-TEST(GridEngineUsage, TheMasterTaskHasAllThatOtherTasksDoNot) {
-  report::Report report;
-  report.usage = {.user_time = 10s, .system_time = 1s, .peak_memory = gib(9), .peak_held = gib(1)};
-  const Variables usage = values_of(kUsage);
-  EXPECT_EQ(
-      whole_job_usage(usage, report, {.user_time = 4s, .system_time = 2s}, {}, false),
-      (Variables{{"ru_utime", "6.000000"}, {"ru_stime", "0.000000"}, {"ru_maxrss", "1048576"}}));
-  report.usage = {.peak_held = kib(4)};
-  EXPECT_THAT(whole_job_usage(usage, report, {}, {}, false), testing::IsEmpty());
-}
-
-TEST(GridEngineUsage, GpuFiguresGoWhereTheSiteSaysAndUnknownOnesNowhere) {
-  report::Report report;
-  report.devices = {{.figures = {.peak_memory = gib(3), .mean_utilization = 80}},
-                    {.figures = {.peak_memory = gib(2), .mean_utilization = 40}}};
-  const Settings site{.usage = {{"ru_ixrss", GpuFigure::peak_memory_bytes},
-                                {"ru_nswap", GpuFigure::utilization_percent},
-                                {"ru_idrss", GpuFigure::energy_joules}}};
-  EXPECT_EQ(whole_job_usage({}, report, {}, site, false),
-            (Variables{{"ru_ixrss", "5368709120"}, {"ru_nswap", "60"}}));
-  EXPECT_EQ(whole_job_usage({}, report, {}, {}, true),
-            (Variables{{"gpu_count", "2"},
-                       {"gpu_peak_memory_bytes", "5368709120"},
-                       {"gpu_utilization_percent", "60"},
-                       {"rogue_count", "0"}}));
 }
 
 TEST(GridEngineUsage, OneThatTheShepherdDidNotWriteHasEveryKey) {

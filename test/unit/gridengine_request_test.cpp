@@ -221,18 +221,27 @@ TEST(GridEngineConfig, AForkThatWouldUseSystemdRunIsTheHostsFault) {
 }
 
 TEST(GridEngineOrigin, HasTheIdThatQstatShowsAndWhatExecdKnows) {
-  const auto origin = [](const char* directory, std::string config, const char* environment) {
+  const auto origin = [](const char* directory, std::string config, const char* environment,
+                         const char* hostfile = "node1 2 all.q@node1 UNDEFINED\n") {
     const TaskName name = name_task(directory).take();
-    return origin_of(TaskSpec::read(name, std::move(config), environment).take(), "p6444");
+    return origin_of(TaskSpec::read(name, std::move(config), environment).take(), "p6444",
+                     hostfile);
   };
   EXPECT_EQ(origin("/s/active_jobs/7.1", std::string(kMasterConfig), "NHOSTS=2\nRESTARTED=0\n"),
-            (Origin{"gridengine", "p6444", "7", 1, 2}));
+            (Origin{"gridengine", "p6444", "7", 1, 2, "node1", true}));
   EXPECT_EQ(origin("/s/active_jobs/7.3", setting(kMasterConfig, "ja_task_id", "3"),
                    "NHOSTS=0\nRESTARTED=1\n"),
-            (Origin{"gridengine", "p6444", "7.3"}));
+            (Origin{"gridengine", "p6444", "7.3", {}, {}, "node1", true}));
   EXPECT_EQ(
       origin("/s/active_jobs/14.1/1.node1", std::string(kTaskConfig), "NHOSTS=1\nRESTARTED=0\n"),
-      (Origin{"gridengine", "p6444", "14"}));
+      (Origin{"gridengine", "p6444", "14", {}, {}, "node1", false}));
+  EXPECT_EQ(origin("/s/active_jobs/7.1", std::string(kMasterConfig), "RESTARTED=0\n",
+                   "node1 1 a.q@node1 UNDEFINED\nb 2 a.q@b 0,0:0,1\nnode1 3 b.q@node1 UNDEFINED\n"),
+            (Origin{"gridengine", "p6444", "7", 1, 2, "node1", true, {{"node1", 4}, {"b", 2}}}));
+}
+
+TEST(GridEngineOrigin, AHostWithAnUnreadableLineHasUnknownSlots) {
+  EXPECT_EQ(parse_hostfile("a\n\nb many\nb 2\n"), (std::vector<AllocatedHost>{{"a"}, {"b"}}));
 }
 
 TEST(GridEngineFailures, GoByTheKindAndNotByTheErrno) {

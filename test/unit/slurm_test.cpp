@@ -6,6 +6,7 @@
 #include "device/inventory.h"
 #include "execd_plugin/slurm/comment.h"
 #include "execd_plugin/slurm/dialect.h"
+#include "execd_plugin/slurm/node_list.h"
 #include "execd_plugin/slurm/reply.h"
 #include "execd_plugin/slurm/slurmd.h"
 #include "execd_plugin/slurm/tools/private_dirs.h"
@@ -62,6 +63,43 @@ TEST(SlurmDialect, TheControllerNamesGpusAmongOtherResources) {
                                    {"", ""}}) {
     EXPECT_EQ(gpus_in_gres(gres), gpus) << gres;
   }
+}
+
+TEST(SlurmDialect, NodeListsKeepTheirZerosAndTheirOrder) {
+  EXPECT_THAT(
+      expand_nodes("n[08-10,7],login,r[1-2]c[0-1]-ib"),
+      ElementsAre("n08", "n09", "n10", "n7", "login", "r1c0-ib", "r1c1-ib", "r2c0-ib", "r2c1-ib"));
+  for (const char* text :
+       {"", ",", "n[", "n[]", "n[2-1]", "n[1-2-3]", "n[a]", "n[0-99999999999]"}) {
+    EXPECT_THAT(expand_nodes(text), ElementsAre()) << text;
+  }
+  EXPECT_THAT(allocated_hosts("n[1-3]", "4(x2),8"),
+              ElementsAre(AllocatedHost{"n1", 4}, AllocatedHost{"n2", 4}, AllocatedHost{"n3", 8}));
+  for (const char* cpus : {"", "4", "4(x3)", "4(x", "4(x4294967295)"}) {
+    EXPECT_THAT(allocated_hosts("n[1-2]", cpus),
+                ElementsAre(AllocatedHost{"n1"}, AllocatedHost{"n2"}));
+  }
+}
+
+TEST(SlurmDialect, WhatAScriptPassesOnCountsOnlyForItsOwnJob) {
+  const std::string text = to_string(ScriptFacts{7, 2, Timestamp(std::chrono::seconds(9)), "5_3"});
+  EXPECT_EQ(to_string(parse_script_facts(text, 7).value_or(ScriptFacts{})), text);
+  EXPECT_FALSE(parse_script_facts(text, 8));
+  for (const char* forged : {"", "7,1,1", "7,1,1,5+1", "7,1,1,5_a", "7,1,99999999999999999,"}) {
+    EXPECT_FALSE(parse_script_facts(forged, 7)) << forged;
+  }
+}
+
+TEST(DeviceNumbers, TellTheInstancesOfOneCardApart) {
+  const std::vector<Device> devices{
+      {.id = "GPU-a", .vendor = "nvidia", .files = {{195, 3}}},
+      {.id = "MIG-x", .vendor = "nvidia", .parent = "GPU-b", .files = {{195, 1}, {237, 12}}},
+      {.id = "MIG-y", .vendor = "nvidia", .parent = "GPU-b", .files = {{195, 1}, {237, 21}}},
+      {.id = "PCI-1", .vendor = "amd"}};
+  std::vector<std::string> numbers;
+  numbers.reserve(devices.size());
+  for (const Device& one : devices) numbers.push_back(device::number_of(one, devices));
+  EXPECT_THAT(numbers, ElementsAre("3", "1.0", "1.1", "amd0"));
 }
 
 TEST(SlurmdOptions, AreReadAsSlurmdReadsThem) {

@@ -69,7 +69,7 @@ TEST(Verdict, EachCauseGivesItsReason) {
       {Cause::none, {oom, exited, signaled, exited}},
       {Cause::ended, {oom, exited, lost, exited}},
       {Cause::cancelled, {signaled, signaled, lost, exited}},
-      {Cause::time_limit, {timeout, timeout, lost, timeout}},
+      {Cause::time_limit, {timeout, timeout, timeout, timeout}},
       {Cause::given_up, {oom, lost, lost, lost}},
       {Cause::lost, {lost, lost, lost, lost}}};
   for (const auto& [cause, reasons] : rows) {

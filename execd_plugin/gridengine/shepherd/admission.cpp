@@ -7,6 +7,7 @@
 #include "device/inventory.h"
 #include "execd_plugin/gridengine/execd.h"
 #include "execd_plugin/gridengine/failure.h"
+#include "execd_plugin/gridengine/shepherd/accountant.h"
 #include "topology/host.h"
 
 namespace pinfold::gridengine {
@@ -66,8 +67,9 @@ Result<Consumables> consumables_of(const TaskSpec& spec, const std::vector<std::
                               : ask_qmaster(bin_dir, spec.name.id.job, names);
 }
 
-Result<job::Run> start_job(const job::Host& host, TaskSpec spec, const proc::Account& user,
-                           const std::string& bin_dir, topology::Topology machine) {
+Result<job::Run> start_job(const job::Host& host, const Spool& spool, TaskSpec spec,
+                           const proc::Account& user, const std::string& bin_dir,
+                           topology::Topology machine) {
   const Config& config = host.config();
   const Settings settings = settings_of(config);
   topology::attach_devices(machine, TRY(device::inventory(config.devices, config.state_dir)));
@@ -75,11 +77,13 @@ Result<job::Run> start_job(const job::Host& host, TaskSpec spec, const proc::Acc
   const Consumables consumables =
       TRY(consumables_of(spec, complexes_to_ask(settings, machine), bin_dir));
   Request request = TRY(make_request(spec, consumables, settings, machine));
+  const bool has_hostfile = spec.is_master() && spec.config.names_program("pe");
+  const std::string hostfile = has_hostfile ? spool.read("pe_hostfile").value_or("") : "";
   job::Launch launch{.id = spec.name.id,
                      .request = std::move(request),
                      .user = user,
-                     .owner = {.path = spec.name.job_directory},
-                     .origin = origin_of(spec, cluster_name()),
+                     .owner = {.path = spec.name.job_directory, .removal_kills = !spec.is_master()},
+                     .origin = origin_of(spec, cluster_name(), hostfile),
                      .needs_monitor = !spec.is_master()};
   if (spec.is_master()) launch.owner.process = TRY(proc::identify(getpid()));
 
@@ -101,10 +105,11 @@ Result<Admission> admit(const job::Host& host, const Spool& spool, const TaskSpe
   const CpuSet binding = TRY(binding_of(spec, settings_of(host.config()), machine));
   TRY(check_usable(host, binding, machine));
 
-  const Fd run_file = TRY(TRY(Spool::open(spec.name.job_directory, spool.admin())).lock(kRunFile));
+  const Spool job_directory = TRY(Spool::open(spec.name.job_directory, spool.admin()));
+  const Fd run_file = TRY(job_directory.lock(kRunFile));
   const std::string run_id = TRY(read_all(run_file.get(), kRunFile));
   if (run_id.empty()) {
-    job::Run run = TRY(start_job(host, spec, user, bin_dir, machine));
+    job::Run run = TRY(start_job(host, spool, spec, user, bin_dir, machine));
     const Status noted = write_all(run_file.get(), run.run_id(), kRunFile);
     // Away from the master task, the next task can widen the grant before this one has entered.
     const bool is_part = !spec.is_master() && !binding.empty();
@@ -113,6 +118,7 @@ Result<Admission> admit(const job::Host& host, const Spool& spool, const TaskSpe
     return noted.error();
   }
 
+  learn_if_lines_are_summed(job_directory, spec, bin_dir);
   Admission admission{TRY(job::Run::open(host, spec.name.id, run_id))};
   job::Run& run = admission.run;
   if (binding.empty() || run.grant().floats) return admission;

@@ -94,8 +94,9 @@ Duration Hooks::take_over_pid_file() {
 // sge_shepherd stops only the job's process group, which any process can leave.
 Duration Hooks::freeze_when_due(pid_t task) {
   if (!freeze_at_ || uptime() < *freeze_at_) return freeze_at_.value_or(Duration::max());
-  // Frozen in the middle of one signal, it could miss the next.
-  if (const auto status = proc::status(task); status && status->state == 'R') {
+  // Frozen in the middle of one signal, it could miss the next. It may be waiting for a file.
+  const auto status = proc::status(task);
+  if (status && (status->state == 'R' || status->state == 'D')) {
     return uptime() + kLongestPause;
   }
   freeze_at_.reset();
@@ -144,11 +145,8 @@ Exit Hooks::conclude(const Exit& own) {
   own_exit_ = own;
   // Finish may take a while, and a restarted execd must not give up on the job meanwhile.
   take_over_pid_file();
-  if (spec_.is_master()) {
-    await_other_tasks();
-    const job::TaskTotals tasks = run_.tasks();
-    tasks_usage_ = {.user_time = tasks.user_time, .system_time = tasks.system_time};
-  }
+  if (spec_.is_master()) await_other_tasks();
+  accountant_.take_turn();
   return spool_.shepherd_files(own).job_exit();
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "execd_plugin/gridengine/request.h"
+#include "execd_plugin/gridengine/shepherd/accountant.h"
 #include "execd_plugin/gridengine/spool.h"
 #include "job/lifecycle.h"
 #include "shepherd/hooks.h"
@@ -12,8 +13,13 @@ namespace pinfold::gridengine {
 
 class Hooks : public shepherd::Hooks {
  public:
-  Hooks(job::Run& run, const Config& config, const Spool& spool, const TaskSpec& spec)
-      : run_(run), term_grace_(config.term_grace), spool_(spool), spec_(spec) {}
+  Hooks(job::Run& run, const Config& config, const Spool& spool, const TaskSpec& spec,
+        Accountant& accountant)
+      : run_(run),
+        term_grace_(config.term_grace),
+        spool_(spool),
+        spec_(spec),
+        accountant_(accountant) {}
   Hooks(const Hooks&) = delete;
   Hooks& operator=(const Hooks&) = delete;
   ~Hooks() override { restore_config(); }
@@ -25,9 +31,8 @@ class Hooks : public shepherd::Hooks {
   void on_signal(int signal) override;
   Exit conclude(const Exit& own) override;
 
-  // After conclude(): how sge_shepherd ended, and what the tasks that have left used.
+  // After conclude(): how sge_shepherd ended.
   [[nodiscard]] const Exit& own_exit() const { return own_exit_; }
-  [[nodiscard]] const Usage& tasks_usage() const { return tasks_usage_; }
 
  private:
   void restore_config();
@@ -41,6 +46,7 @@ class Hooks : public shepherd::Hooks {
   Duration term_grace_;
   const Spool& spool_;
   const TaskSpec& spec_;
+  Accountant& accountant_;
   bool binding_hidden_ = false;
   bool has_pid_file_ = false;
   Duration pause_ = std::chrono::milliseconds(10);
@@ -48,7 +54,6 @@ class Hooks : public shepherd::Hooks {
   std::optional<Duration> freeze_at_;
   std::optional<Duration> kill_at_;
   Exit own_exit_;
-  Usage tasks_usage_;
 };
 
 }  // namespace pinfold::gridengine

@@ -55,7 +55,8 @@ class Supervision {
         spec_(spec),
         user_(user),
         admission_(std::move(admission)),
-        hooks_(admission_.run, config, spool, spec) {}
+        accountant_(admission_.run, spool, spec),
+        hooks_(admission_.run, config, spool, spec, accountant_) {}
 
   Result<FailCode> supervise(const std::string& bin_dir, const shepherd::Signals& signals) {
     job::Run& run = admission_.run;
@@ -86,15 +87,15 @@ class Supervision {
     const report::Reason reason = run.reason_for(outcome.exit, usage);
     const ShepherdFiles files = spool_.shepherd_files(hooks_.own_exit());
     FailCode code = fail_code_of(spec_.config, files, reason == report::Reason::oom, overrun);
-    if (!overrun.empty() && spec_.is_master()) tell_user(spec_.config, user_, overrun);
 
     const auto text = usage_file(spec_.config, files, started_, std::chrono::system_clock::now());
-    if (!text) return code;
     Variables changes;
-    if (report) {
-      changes = whole_job_usage(values_of(*text), *report, hooks_.tasks_usage(), settings_,
-                                spec_.config.is_ocs());
+    // A job that someone else has finished has no counters left.
+    if (text && (report || !spec_.is_master())) {
+      changes = accountant_.settle(values_of(*text), outcome.counters, report, settings_);
     }
+    if (!overrun.empty()) tell_of(overrun);
+    if (!text) return code;
     // execd lets a signal overrule any code.
     if (code.failed == Failed::limit) changes["signal"] = "0";
     // On a full disk sge_shepherd's own figures stand.
@@ -103,11 +104,21 @@ class Supervision {
     return code;
   }
 
+  // The master task speaks for all the tasks of its host.
+  void tell_of(const std::string& overrun) const {
+    if (spec_.is_master()) {
+      tell_user(spec_.config, user_, overrun);
+    } else if (!admission_.run.owner().process && accountant_.found_new_oom_kills()) {
+      tell_user(spec_.config, user_, concat("on ", printable(spec_.config["host"]), ", ", overrun));
+    }
+  }
+
   Settings settings_;
   const Spool& spool_;
   const TaskSpec& spec_;
   const proc::Account& user_;
   Admission admission_;
+  Accountant accountant_;
   Hooks hooks_;
   Timestamp started_ = std::chrono::system_clock::now();
 };
@@ -125,7 +136,8 @@ Result<FailCode> run(const Spool& spool, const TaskName& name, const shepherd::S
     return error.code == EFBIG ? error.with_kind(ErrorKind::bad_request) : error;
   }
   const TaskSpec spec = TRY(TaskSpec::read(name, *config, *environment));
-  const auto user = proc::find_account(spec.config["job_owner"]);
+  // sge_shepherd looks up the groups itself.
+  const auto user = proc::find_user(spec.config["job_owner"]);
   // Other users' jobs may well run here.
   if (!user) return user.error().with_kind(ErrorKind::bad_request);
 

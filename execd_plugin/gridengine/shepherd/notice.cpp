@@ -8,6 +8,7 @@
 
 #include <csignal>
 
+#include "base/directory.h"
 #include "base/fd.h"
 #include "base/log.h"
 #include "base/system_calls.h"
@@ -19,15 +20,26 @@ namespace {
 
 constexpr Duration kLongestWrite = std::chrono::seconds(10);
 
-// As sge_shepherd names it.
+// A task of `qrsh -inherit` is not told its job's name. Empty unless exactly one file fits.
+std::string only_file_ending_with(const std::string& path, std::string_view ending) {
+  const auto directory = Directory::open(path + "/.");
+  if (!directory) return "";
+  std::vector<std::string> names = directory->list().value_or({});
+  std::erase_if(names, [ending](const std::string& name) { return !name.ends_with(ending); });
+  return names.size() == 1 ? concat(path, '/', names.front()) : "";
+}
+
+// As the master task's sge_shepherd names it.
 std::string error_file(const JobConfig& config) {
   const bool merged = config["merge_stderr"] == "1";
   std::string path = config[merged ? "stdout_path" : "stderr_path"];
   if (!path.starts_with('/')) path = concat(config["cwd"], '/', path);
   struct stat status {};
   if (stat(path.c_str(), &status) != 0 || !S_ISDIR(status.st_mode)) return path;
-  path += concat('/', config["job_name"], merged ? ".o" : ".e", config["job_id"]);
-  return config["ja_task_id"] == "0" ? path : concat(path, '.', config["ja_task_id"]);
+  std::string ending = concat(merged ? ".o" : ".e", config["job_id"]);
+  if (config["ja_task_id"] != "0") ending += concat('.', config["ja_task_id"]);
+  if (!config.has("pe_task_id")) return concat(path, '/', config["job_name"], ending);
+  return only_file_ending_with(path, ending);
 }
 
 void append(const std::string& path, const std::string& text) {
@@ -48,7 +60,10 @@ void tell_user(const JobConfig& config, const proc::Account& user, const std::st
   if (child == 0) {
     dup2(alive->writer.get(), STDOUT_FILENO);
     close_from(STDERR_FILENO + 1, Closing::now);
-    if (shepherd::become(user)) append(error_file(config), concat("pinfold: ", line, '\n'));
+    const auto with_groups = proc::find_account(user.name);
+    if (with_groups && shepherd::become(*with_groups)) {
+      append(error_file(config), concat("pinfold: ", line, '\n'));
+    }
     _exit(0);
   }
   alive->writer.close();

@@ -162,10 +162,13 @@ Result<Consumables> with_grants(Consumables consumables, const std::string& xml,
                     concat("the qmaster does not show the job on ", host));
 }
 
+bool has_flag(std::string_view pe, std::string_view key) {
+  return is_word(field(pe, key).value_or(""), "TRUE");
+}
+
 bool sums_limits(std::string_view pe, bool is_master) {
-  const auto is_on = [pe](const char* key) { return is_word(field(pe, key).value_or(""), "TRUE"); };
-  return is_on("control_slaves") &&
-         (is_on("daemon_forks_slaves") || (is_master && is_on("master_forks_slaves")));
+  return has_flag(pe, "control_slaves") && (has_flag(pe, "daemon_forks_slaves") ||
+                                            (is_master && has_flag(pe, "master_forks_slaves")));
 }
 
 Result<unsigned> slots_in(const std::string& xml, std::string_view job) {

@@ -20,6 +20,8 @@ Result<Consumables> with_requests(Consumables consumables, const std::string& xm
 // qmaster does while the XML does not show the task there.
 Result<Consumables> with_grants(Consumables consumables, const std::string& xml, const JobId& id,
                                 std::string_view host);
+// From `qconf -sp`: whether this setting is TRUE.
+[[nodiscard]] bool has_flag(std::string_view pe, std::string_view key);
 // From `qconf -sp`: whether execd sums a task's limits over the job's slots on its host.
 [[nodiscard]] bool sums_limits(std::string_view pe, bool is_master);
 // The sum over the queues of `qstat -f -xml`, for the job "42.1".

@@ -78,6 +78,11 @@ Result<helper::Reply> find_sums(const Query& query) {
   return helper::Reply{{helper::kValue, sums_limits(pe, query.subject == "master") ? "1" : "0"}};
 }
 
+Result<helper::Reply> find_pe_flag(const Query& query) {
+  const std::string pe = TRY(query.output_of({"qconf", "-sp", query.job}));
+  return helper::Reply{{helper::kValue, has_flag(pe, query.subject) ? "1" : "0"}};
+}
+
 Result<helper::Reply> find_slots(const Query& query) {
   return once_started(
       query, {"qstat", "-xml", "-f", "-s", "rs", "-u", "*", "-q", "*@" + query.subject},
@@ -109,6 +114,10 @@ Result<int> grants_command(cli::Arguments arguments) {
 
 Result<int> sums_command(cli::Arguments arguments) {
   return answer_query(arguments, find_sums);
+}
+
+Result<int> pe_flag_command(cli::Arguments arguments) {
+  return answer_query(arguments, find_pe_flag);
 }
 
 Result<int> slots_command(cli::Arguments arguments) {

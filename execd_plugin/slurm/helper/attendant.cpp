@@ -34,15 +34,15 @@ constexpr Duration kLongestEvent = std::chrono::minutes(5);
 Status use_relay_address(int (*use)(int, const sockaddr*, socklen_t), const Fd& socket,
                          const Directory& notes, uint32_t job) {
   sockaddr_un address{.sun_family = AF_UNIX};
-  concat("/proc/self/fd/", notes.fd(), '/', relay_name(job))
+  concat("/proc/self/fd/", notes.fd(), '/', file_of(job, Mark::relay))
       .copy(address.sun_path, sizeof address.sun_path - 1);
   if (use(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0)
     return {};
-  return os_error("use the socket", notes.path_of(relay_name(job)));
+  return os_error("use the socket", notes.path_of(file_of(job, Mark::relay)));
 }
 
 Result<Fd> open_relay(const Directory& notes, uint32_t job) {
-  TRY(notes.remove_file(relay_name(job)));
+  TRY(notes.remove_file(file_of(job, Mark::relay)));
   Fd listener(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   // Our umask leaves the socket writable by root alone.
   TRY(use_relay_address(bind, listener, notes, job));
@@ -108,10 +108,6 @@ void run_epilog(const Event& event, pid_t extern_step) {
 }
 
 }  // namespace
-
-std::string relay_name(uint32_t job) {
-  return concat(job, ".relay");
-}
 
 Result<Reply> attend(const job::Host& host, const Event& event) {
   TRY(leave_job_cgroups(host));

@@ -28,6 +28,11 @@ Result<T> number_of(std::string_view text) {
   return Error{concat(quote(text), " is not a number"), "", EINVAL};
 }
 
+// For what a job can do without.
+Result<std::optional<uint32_t>> number_if_any(std::string_view text) {
+  return parse_integer<uint32_t>(text);
+}
+
 Result<std::vector<pid_t>> pids_of(std::string_view text) {
   std::vector<pid_t> pids;
   for (const std::string_view pid : split(text, ',')) {
@@ -40,6 +45,10 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.flag("best-effort", "run jobs even where a limit cannot be enforced", event.best_effort);
   parser.flag("no-comment", "leave the AdminComment alone", event.no_comment);
   parser.flag("no-extra", "leave the node's Extra alone", event.no_extra);
+  parser.flag("with-publish", "'pinfold publish' writes the summaries", event.with_publish);
+  parser.option("extra-interval", "TIME", "how long changes of the node's Extra may wait",
+                event.extra_interval, parse_duration);
+  parser.flag("has-database", "the cluster has slurmdbd", event.has_database);
   parser.option("slurmd", "FILE", "the program", event.slurmd);
   parser.option("slurm-conf", "FILE", "slurmd's configuration", event.slurm_conf);
   parser.option("cluster", "NAME", "the cluster", event.cluster);
@@ -50,6 +59,14 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.flag("late-prolog", "the node's first step has set off the prolog", event.late_prolog);
   parser.flag("run-in-job", "the extern step stands in for prolog and epilog", event.run_in_job);
   parser.flag("relay", "the steps run in the job's own namespaces", event.relay);
+  parser.option("account", "NAME", "the job's account", event.account);
+  parser.option("restarts", "N", "how often it was requeued", event.restarts, number_if_any);
+  parser.option("node-count", "N", "how many nodes it has", event.node_count, number_if_any);
+  parser.option("nodes", "LIST", "those nodes", event.nodes);
+  parser.option("cpus-by-node", "LIST", "its CPUs on each", event.cpus_by_node);
+  parser.option("het-job", "N", "the job that it is a component of", event.het_job, number_if_any);
+  parser.option("start-time", "N", "when it started", event.start_time, number_if_any);
+  parser.option("job-status", "N", "its wait status", event.job_status, number_if_any);
   parser.option("slurmstepd", "PID", "the step's, if not our parent", event.slurmstepd,
                 number_of<pid_t>);
   parser.option("job", "N", "the job", event.job, number_of<uint32_t>);
@@ -59,6 +76,9 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("mem", "SIZE", "the job's memory, in MiB when bare", event.memory, parse_memory);
   parser.option("tasks", "PIDS", "the step's tasks, which wait to start", event.tasks, pids_of);
   parser.option("command", "TEXT", "what they will run", event.command);
+  parser.option("array-task", "ID", "the job, as a task of an array", event.array_task);
+  parser.option("name", "TEXT", "the job's name", event.name);
+  parser.option("script-facts", "TEXT", "what the job's script passed on", event.script_facts);
   parser.option("leaf", "NAME", "the step's cgroup, as admit gave it", event.leaf);
   parser.option("status", "N", "the step's wait status", event.wait_status, number_of<int>);
 }
@@ -97,10 +117,15 @@ Result<int> handle(cli::Arguments arguments) {
 }
 
 constexpr cli::Command kEvents[] = {
-    {"node-up", handle<node_up, OnError::tell>}, {"prolog", handle<prolog, OnError::drain>},
-    {"admit", handle<admit, OnError::tell>},     {"dismiss", handle<dismiss, OnError::tell>},
-    {"epilog", handle<epilog, OnError::drain>},  {"sweep", handle<sweep, OnError::tell>},
-    {"publish", handle<publish, OnError::tell>}, {"attend", handle<attend, OnError::drain>},
+    {"node-up", handle<node_up, OnError::tell>},
+    {"prolog", handle<prolog, OnError::drain>},
+    {"admit", handle<admit, OnError::tell>},
+    {"dismiss", handle<dismiss, OnError::tell>},
+    {"epilog", handle<epilog, OnError::drain>},
+    {"sweep", handle<sweep, OnError::tell>},
+    {"archive", handle<archive, OnError::tell>},
+    {"attend", handle<attend, OnError::drain>},
+    {"update-extra", handle<update_extra, OnError::tell>},
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "execd_plugin/slurm/comment.h"
 #include "execd_plugin/slurm/dialect.h"
 #include "execd_plugin/slurm/helper/events.h"
-#include "execd_plugin/slurm/helper/master.h"
+#include "execd_plugin/slurm/helper/facts.h"
 #include "execd_plugin/slurm/note.h"
 #include "proc/affinity.h"
 #include "report/summary.h"
@@ -14,11 +14,14 @@
 namespace pinfold::slurm {
 namespace {
 
+using namespace std::chrono_literals;
+
 constexpr uint32_t kBatchStep = 0xfffffffb;
 constexpr uint32_t kExternStep = 0xfffffffc;
 
 bool needs_attendant(const Directory& notes, const Event& event) {
-  return !event.slurmstepd && event.step != kExternStep && notes.has(relay_name(event.job));
+  return !event.slurmstepd && event.step != kExternStep &&
+         notes.has(file_of(event.job, Mark::relay));
 }
 
 // Where Slurm has put the step. A task knows best, unless its user has killed it already: on cgroup
@@ -51,6 +54,22 @@ struct Admission {
   topology::Topology topology;
   std::optional<StepCgroup> slurm_cgroup;  // unset where Slurm makes none
 
+  // What this step knows of the job, and the prolog did not.
+  void describe(Description& description, Timestamp started) const {
+    if (!event.name.empty()) description.labels.emplace("name", printable(event.name));
+    if (!description.origin) return;
+    if (event.step == kBatchStep) {
+      description.origin->leads = true;
+      if (!event.array_task.empty()) set_id(event.array_task, description);
+    } else if (const auto script = parse_script_facts(event.script_facts, event.job);
+               script && description.origin->leads == false &&
+               script->attempt == description.origin->attempt) {
+      if (!script->array_task.empty()) set_id(script->array_task, description);
+      // The job had this node for no longer than the node has been up.
+      description.waited = std::clamp<Duration>(started - script->start, 1ms, uptime());
+    }
+  }
+
   Result<job::Launch> launch(const std::string& note_path) const {
     job::Launch launch{.id = event.id(),
                        .user = proc::Account{proc::user_name(note.uid), note.uid},
@@ -62,7 +81,10 @@ struct Admission {
     request.memory = event.memory;
     for (const auto& [number, id] : note.gpus) request.device_ids.push_back(id);
     request.best_effort = event.best_effort;
-    request.labels = note.labels;
+    Description description{note.labels, launch.origin};
+    describe(description, std::chrono::system_clock::now());
+    request.labels = description.labels;
+    launch.origin = description.origin;
     if (slurm_cgroup) launch.scheduler_cgroup = slurm_cgroup->job;
     // Slurm binds a job's memory to no node, and without a limit we cannot tell how many it needs.
     if (slurm_cgroup || !event.memory) request.mems = host.usable(topology).nodes;
@@ -78,7 +100,10 @@ struct Admission {
       is_first = true;
       return planned;
     });
-    if (is_first && run) publish_later(host, event);
+    if (is_first && run) {
+      log::if_failed(set_mark(notes, event.job, Mark::began), "the job may get a second report");
+      update_extra_later(host, event);
+    }
     if (is_first && !run && drains_node(run.error().kind)) drain_node(event, run.error());
     return run;
   }
@@ -115,26 +140,57 @@ struct Admission {
     Reply reply{.procs_files = task.setup().procs_files};
     if (!event.tasks.empty()) reply.leaf = task.leaf_name();
     describe_environment(task.setup().environment, note.gpus, devices, reply);
+    const Timestamp started = run.started().value_or(Timestamp{});
+    reply.log(run.change_description([&](Description& known) { describe(known, started); }));
+    if (const auto& origin = note.origin; event.step == kBatchStep && origin && origin->attempt) {
+      reply.environment[kScriptFactsVariable] =
+          to_string(ScriptFacts{event.job, *origin->attempt, started, event.array_task});
+    }
     return reply;
   }
 };
 
-Status comment_in_time(const Note& note, uint32_t job, const report::Report& report) {
+// slurmctld takes a comment only while the job runs, and without a script any step may be the last.
+// Where slurmdbd can take the job's final summary, only the first step does this.
+Status comment_in_time(const Directory& notes, const Note& note, const Event& event,
+                       const report::Report& report) {
+  const bool is_script = event.step == kBatchStep;
+  const auto is_ours_to_give = [&](const JobFacts& facts) {
+    return is_script || (!facts.has_script && facts.first_node == note.node);
+  };
+  if (auto last = is_script ? std::nullopt : load_answer(notes, event.job)) {
+    if (event.has_database || !is_ours_to_give(last->facts)) {
+      last->commented.clear();
+      return save_answer(notes, event.job, *last);
+    }
+  }
   const Master master(note.slurm_conf);
-  const JobFacts facts = TRY(master.job(job));
-  if (facts.closed) return {};
-  return master.set_admin_comment(job, TRY(put_beside(facts.admin_comment, compact(report))));
+  LastAnswer answer{TRY(master.job(event.job)), uptime()};
+  const JobFacts& facts = answer.facts;
+  Status commented;
+  // The record of a requeued job stands for its next run.
+  if (is_ours_to_give(facts) && !facts.closed && !facts.requeued &&
+      !facts.admin_comment.starts_with(kJobstatsPrefix)) {
+    const auto text = put_beside(facts.admin_comment, compact(report));
+    commented = text ? master.set_admin_comment(event.job, *text) : text.error();
+    if (commented) answer.commented = to_string(report.reason);
+  }
+  TRY(save_answer(notes, event.job, answer));
+  return commented;
 }
 
 }  // namespace
 
 Result<Reply> admit(const job::Host& host, const Event& event) {
   const Directory notes = TRY(notes_of(host));
-  if (!notes.has(concat(event.job))) {
-    if (notes.has(concat(kRefusalPrefix, event.job))) {
-      return make_error(ErrorKind::gone, "the job's prolog has failed on this node");
-    }
+  const bool has_note = notes.has(concat(event.job));
+  if (!has_note && notes.has(concat(kRefusalPrefix, event.job))) {
+    return make_error(ErrorKind::gone, "the job's prolog has failed on this node");
+  }
+  if (!has_note && !TRY(make_up_for_prolog(host, event))) {
     Reply reply;
+    // So that the epilog does not take the node for unused.
+    reply.log(set_mark(notes, event.job, Mark::began));
     reply.log(Error{concat("job ", event.job,
                            " runs without Pinfold, since its prolog did not load the plugin"),
                     "restart slurmd after each change of plugstack.conf"});
@@ -146,6 +202,7 @@ Result<Reply> admit(const job::Host& host, const Event& event) {
   admission.note = TRY(load_note(notes, event.job));
   admission.event.slurm_conf = admission.note.slurm_conf;
   admission.event.node = admission.note.node;
+  if (event.step == kBatchStep) TRY(set_mark(notes, event.job, Mark::script));
   admission.slurm_cgroup = TRY(find_step_cgroup(admission.event));
   // Only a task shows for certain that Slurm makes no cgroups.
   if (event.tasks.empty() && !admission.slurm_cgroup) return Reply{};
@@ -163,7 +220,7 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
   const Note note = TRY(load_note(notes, event.job));
   job::Run run = TRY(job::Run::open_own(host, key_of(notes, event.job)));
   // A script may well survive a step that fails.
-  const bool speaks_for_job = !note.has_script || event.step == kBatchStep;
+  const bool speaks_for_job = event.step == kBatchStep || !has_script_here(notes, event.job, note);
   const std::optional<Exit> exit = event.wait_status ? exit_of(*event.wait_status) : std::nullopt;
 
   job::Task task = TRY(run.find_task(event.supervisor(), event.leaf));
@@ -176,8 +233,10 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
     step.usage = so_far.usage;
   }
   Reply reply{.for_user = report::incidents(step)};
-  if (speaks_for_job && note.is_first_node && !event.no_comment) {
-    reply.log(comment_in_time(note, event.job, so_far));
+  // Only a script on another node can have told this one the job's start.
+  const bool may_be_first = note.is_first_node && run.description().waited == Duration{};
+  if (event.comments() && speaks_for_job && (event.step == kBatchStep || may_be_first)) {
+    reply.log(comment_in_time(notes, note, event, so_far));
   }
   return reply;
 }

@@ -17,7 +17,7 @@
 #include <slurm/slurm_errno.h>
 #include <slurm/slurmdb.h>
 
-enum { kMostWords = 16, kLongestWaitForRecord = 10 /* seconds */ };
+enum { kMostWords = 16 };
 
 struct request {
   char* words[kMostWords];
@@ -44,8 +44,8 @@ static void put_text(const struct request* request, const char* name, const char
   if (text != NULL) fprintf(request->answer, "%s=%s%c", name, text, '\0');
 }
 
-static void put_number(const struct request* request, const char* name, uint32_t number) {
-  if (number != NO_VAL) fprintf(request->answer, "%s=%" PRIu32 "%c", name, number, '\0');
+static void put_number(const struct request* request, const char* name, uint64_t number) {
+  if (number != NO_VAL) fprintf(request->answer, "%s=%" PRIu64 "%c", name, number, '\0');
 }
 
 static void put_failure(const struct request* request, int code) {
@@ -79,6 +79,16 @@ static void put_job(const struct request* request, const slurm_job_info_t* job) 
   put_number(request, "timed_out", state == JOB_TIMEOUT || state == JOB_DEADLINE);
   put_number(request, "cancelled", state == JOB_CANCELLED || state == JOB_PREEMPTED);
   put_text(request, "admin_comment", job->admin_comment);
+  put_number(request, "node_failed", state == JOB_NODE_FAIL || state == JOB_BOOT_FAIL);
+  put_number(request, "pending", state == JOB_PENDING);
+  put_number(request, "start", job->start_time);
+  put_number(request, "end", job->end_time);
+  put_number(request, "status", job->exit_code);
+  put_number(request, "uid", job->user_id);
+  put_text(request, "nodes", job->nodes);
+  if (job->pn_min_memory == NO_VAL64) return;
+  put_number(request, job->pn_min_memory & MEM_PER_CPU ? "mib_per_cpu" : "mib_per_node",
+             job->pn_min_memory & ~MEM_PER_CPU);
 }
 
 static void load_job(const struct request* request) {
@@ -143,53 +153,111 @@ static void set_comment(const struct request* request) {
   if (slurm_update_job(&change) != 0) put_failure(request, errno);
 }
 
-// Returns 0 or an error code.
-static int modify_record(void* database, slurmdb_job_cond_t* which, slurmdb_job_rec_t* change) {
-  __auto_type changed = slurmdb_job_modify(database, which, change);
-  const bool done = changed != NULL && slurm_list_count(changed) > 0 &&
-                    slurmdb_connection_commit(database, true) == 0;
-  const int code = done ? 0 : errno != 0 ? errno : SLURM_ERROR;
-  if (changed != NULL) slurm_list_destroy(changed);
-  return code;
+// One connection serves all calls. NULL, after an answer that says why, if there is none.
+static void* open_database(const struct request* request) {
+  static void* database;
+  errno = 0;
+  if (database == NULL) database = slurmdb_connection_get(NULL);
+  if (database != NULL && errno == 0) return database;
+  if (database == NULL) {
+    put_text(request, "error", "slurm.conf does not have accounting_storage/slurmdbd");
+    put_number(request, "gone", 1);
+  } else {
+    put_failure(request, errno);
+  }
+  return NULL;
 }
 
-// Does nothing where the cluster keeps no database.
-static void set_archived_comment(const struct request* request) {
-  errno = 0;
-  void* database = slurmdb_connection_get(NULL);
-  if (database == NULL) return;
-
-  slurm_selected_step_t job;
-  memset(&job, 0, sizeof job);
-  job.step_id.job_id = number_in(request, "job");
-  job.array_task_id = number_in(request, "array_index");
-  job.het_job_offset = job.step_id.step_id = job.step_id.step_het_comp = NO_VAL;
+// `jobs` is a list such as "12,13_4". One task of an array has the array's number as its own, which
+// alone stands for all of them.
+static slurmdb_job_cond_t select_jobs(const struct request* request, uint32_t flags) {
   slurmdb_job_cond_t which;
   memset(&which, 0, sizeof which);
   which.db_flags = SLURMDB_JOB_FLAG_NOTSET;
-  // The second keeps a heterogeneous job's id from standing for all its members.
-  which.flags = JOBCOND_FLAG_NO_DEFAULT_USAGE | JOBCOND_FLAG_NO_WHOLE_HETJOB;
+  which.flags = flags | JOBCOND_FLAG_DUP | JOBCOND_FLAG_NO_STEP | JOBCOND_FLAG_NO_TRUNC |
+                JOBCOND_FLAG_NO_DEFAULT_USAGE;
   which.cluster_list = slurm_list_create(NULL);
   slurm_list_append(which.cluster_list, text_in(request, "cluster"));
-  which.step_list = slurm_list_create(NULL);
-  slurm_list_append(which.step_list, &job);
+  which.step_list = slurm_list_create(free);
+  char* rest = text_in(request, "jobs");
+  do {
+    slurm_selected_step_t* job = calloc(1, sizeof *job);
+    if (job == NULL) _exit(1);
+    job->step_id.job_id = strtoul(rest, &rest, 10);
+    job->array_task_id = *rest == '_' ? strtoul(rest + 1, &rest, 10) : NO_VAL;
+    job->het_job_offset = job->step_id.step_id = job->step_id.step_het_comp = NO_VAL;
+    slurm_list_append(which.step_list, job);
+  } while (*rest++ == ',');
+  return which;
+}
+
+static void free_selection(slurmdb_job_cond_t* which) {
+  slurm_list_destroy(which->cluster_list);
+  slurm_list_destroy(which->step_list);
+  if (which->state_list != NULL) slurm_list_destroy(which->state_list);
+}
+
+static const char* outcome_of(uint32_t state) {
+  if (state & JOB_RESIZING) return "resized";
+  if (state == JOB_TIMEOUT || state == JOB_DEADLINE) return "timeout";
+  return state == JOB_NODE_FAIL ? "node_failed" : NULL;
+}
+
+// Each record begins with the word "record". A heterogeneous job brings all its components.
+static void load_records(const struct request* request) {
+  void* database = open_database(request);
+  if (database == NULL) return;
+  slurmdb_job_cond_t which = select_jobs(request, JOBCOND_FLAG_WHOLE_HETJOB);
+  __auto_type records = slurmdb_jobs_get(database, &which);
+  if (records == NULL) put_failure(request, errno != 0 ? errno : SLURM_ERROR);
+  for (slurmdb_job_rec_t* job = NULL; records != NULL && (job = slurm_list_pop(records)) != NULL;
+       slurmdb_destroy_job_rec(job)) {
+    put_number(request, "record", job->jobid);
+    put_number(request, "array", job->array_job_id);
+    put_number(request, "array_index", job->array_task_id);
+    put_number(request, "het_job", job->het_job_id);
+    put_number(request, "uid", job->uid);
+    put_number(request, "start", job->start);
+    put_number(request, "end", job->end);
+    put_number(request, "state", job->state);
+    put_text(request, "outcome", outcome_of(job->state));
+    put_text(request, "nodes", job->nodes);
+    put_text(request, "admin_comment", job->admin_comment);
+  }
+  if (records != NULL) slurm_list_destroy(records);
+  free_selection(&which);
+}
+
+// Each run of a job has a record, and only its state and its end can pick one out.
+static void set_record_comment(const struct request* request) {
+  void* database = open_database(request);
+  if (database == NULL) return;
+  slurmdb_job_cond_t which = select_jobs(request, JOBCOND_FLAG_NO_WHOLE_HETJOB);
+  which.state_list = slurm_list_create(NULL);
+  slurm_list_append(which.state_list, text_in(request, "state"));
+  which.usage_start = which.usage_end = number_in(request, "end");
   slurmdb_job_rec_t change;
   memset(&change, 0, sizeof change);
   change.derived_ec = NO_VAL;
   change.admin_comment = text_in(request, "text");
+  __auto_type changed = slurmdb_job_modify(database, &which, &change);
+  if (changed == NULL) put_failure(request, errno != 0 ? errno : SLURM_ERROR);
+  if (changed != NULL) put_number(request, "changed", slurm_list_count(changed));
+  if (changed != NULL) slurm_list_destroy(changed);
+  free_selection(&which);
+}
 
-  // slurmctld sends its new jobs every few seconds, so a short one may not be there yet. A new
-  // transaction is needed to see it.
-  int code = modify_record(database, &which, &change);
-  for (int seconds = 0; code != 0 && seconds < kLongestWaitForRecord; ++seconds) {
-    if (slurmdb_connection_commit(database, false) != 0) break;
-    sleep(1);
-    code = modify_record(database, &which, &change);
-  }
-  if (code != 0) put_failure(request, code);
-  slurm_list_destroy(which.cluster_list);
-  slurm_list_destroy(which.step_list);
-  slurmdb_connection_close(&database);
+// It also ends the view of the database that the calls so far have had.
+static void commit(const struct request* request) {
+  void* database = open_database(request);
+  if (database == NULL || slurmdb_connection_commit(database, true) == 0) return;
+  put_failure(request, errno != 0 ? errno : SLURM_ERROR);
+}
+
+static void load_settings(const struct request* request) {
+  // libslurm has no call for its own slurm.conf.
+  extern slurm_conf_t slurm_conf __attribute__((weak));
+  if (&slurm_conf != NULL) put_text(request, "cluster", slurm_conf.cluster_name);
 }
 
 static void update_node(const struct request* request) {
@@ -214,7 +282,10 @@ static void answer(const struct request* request) {
   } kCalls[] = {{"load-job", load_job},
                 {"load-node", load_node},
                 {"set-comment", set_comment},
-                {"set-archived-comment", set_archived_comment},
+                {"load-records", load_records},
+                {"set-record-comment", set_record_comment},
+                {"commit", commit},
+                {"load-settings", load_settings},
                 {"update-node", update_node}};
   const char* name = text_in(request, "call");
   for (size_t i = 0; name != NULL && i < sizeof kCalls / sizeof *kCalls; ++i) {

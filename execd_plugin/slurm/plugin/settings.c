@@ -11,6 +11,8 @@ struct settings slurm_settings(void) {
   struct settings settings = {0};
   if (&slurm_conf == NULL) return settings;
   settings.cluster = slurm_conf.cluster_name;
+  const char* storage = slurm_conf.accounting_storage_type;
+  settings.has_database = storage != NULL && strstr(storage, "slurmdbd") != NULL;
   settings.early_prolog = (slurm_conf.prolog_flags & PROLOG_FLAG_ALLOC) != 0;
 #if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(24, 5, 0)
   settings.run_in_job = (slurm_conf.prolog_flags & PROLOG_FLAG_RUN_IN_JOB) != 0;

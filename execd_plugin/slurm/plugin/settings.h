@@ -5,6 +5,7 @@
 
 struct settings {
   const char* cluster;    // can be NULL
+  bool has_database;      // AccountingStorageType=accounting_storage/slurmdbd
   bool early_prolog;      // PrologFlags=Alloc, or a flag that implies it
   bool run_in_job;        // PrologFlags=RunInJob
   bool contain_spank;     // SlurmdParameters=contain_spank

@@ -6,7 +6,8 @@
 // Where a callback of slurmstepd fails, the job reads COMPLETED without having run. So none of them
 // does: each task fails itself in task_init, unless it finds there that its step was admitted.
 //
-// The job's environment is its user's, and nothing is read from it while we are root.
+// The job's environment is its user's. While we are root, two variables are copied from it. Both
+// only describe the job in its report.
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -37,6 +38,7 @@ const struct {
                        {TWO_DIGITS(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER)), '.',
                         TWO_DIGITS(SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER))}};
 
+enum { kLongestWord = 120 << 10 };  // exec takes 128 KiB
 enum { kAdmissionSize = 64 << 10, kLongestCommand = 2048, kMostProcsFiles = 32 };
 
 // Slurm gives callbacks no context, and each step a process of its own.
@@ -104,6 +106,7 @@ static struct command begin(const struct callback* callback, const char* event) 
   if (spank_context() != S_CTX_SLURMD) {
     add_word(&command, "--job=%" PRIu32, number_item(callback->spank, S_JOB_ID));
   }
+  if (slurm_settings().has_database) add_word(&command, "--has-database");
   if (spank_context() == S_CTX_REMOTE) {
     add_word(&command, "--step=%" PRIu32, number_item(callback->spank, S_JOB_STEPID));
   }
@@ -132,30 +135,51 @@ static bool tell(const struct callback* callback, struct command command) {
   return succeeded;
 }
 
-// The same for a process that has no user's variables: ours are those that slurmd has given us.
-static bool tell_with_node(const struct callback* callback, struct command command) {
+// This process has no user's variables: ours are those that slurmd has given us.
+static void add_node(struct command* command) {
   char program[PATH_MAX] = "";
   if (readlink("/proc/self/exe", program, sizeof program - 1) > 0) {
     *strrchr(program, '/') = '\0';
-    add_word(&command, "--slurmd=%s/slurmd", program);
+    add_word(command, "--slurmd=%s/slurmd", program);
   }
   const char* cluster = getenv("SLURM_CLUSTER_NAME");
-  add_word(&command, "--cluster=%s", cluster != NULL ? cluster : text_of(slurm_settings().cluster));
-  add_word(&command, "--slurm-conf=%s", text_of(getenv("SLURM_CONF")));
-  add_word(&command, "--node=%s", text_of(getenv("SLURMD_NODENAME")));
+  add_word(command, "--cluster=%s", cluster != NULL ? cluster : text_of(slurm_settings().cluster));
+  add_word(command, "--slurm-conf=%s", text_of(getenv("SLURM_CONF")));
+  add_word(command, "--node=%s", text_of(getenv("SLURMD_NODENAME")));
+  add_word(command, "--release=%s", pinfold_built_for.release);
+}
+
+static bool tell_with_node(const struct callback* callback, struct command command) {
+  add_node(&command);
   return tell(callback, command);
+}
+
+// slurmd sets these for a prolog and an epilog, so slurmctld need not be asked.
+static void add_job_variables(struct command* command) {
+  static const char* const kOptions[][2] = {{"gpus", "SLURM_JOB_GPUS"},
+                                            {"account", "SLURM_JOB_ACCOUNT"},
+                                            {"restarts", "SLURM_JOB_RESTART_COUNT"},
+                                            {"node-count", "SLURM_JOB_NUM_NODES"},
+                                            {"nodes", "SLURM_NODELIST"},
+                                            {"cpus-by-node", "SLURM_JOB_CPUS_PER_NODE"},
+                                            {"het-job", "SLURM_HET_JOB_ID"},
+                                            {"start-time", "SLURM_JOB_START_TIME"},
+                                            {"job-status", "SLURM_JOB_EXIT_CODE"}};
+  for (size_t i = 0; i < sizeof kOptions / sizeof *kOptions; ++i) {
+    const char* value = text_of(getenv(kOptions[i][1]));
+    if (strlen(value) < kLongestWord) add_word(command, "--%s=%s", kOptions[i][0], value);
+  }
 }
 
 static bool run_prolog(const struct callback* callback) {
   const struct settings settings = slurm_settings();
   struct command command = begin(callback, "prolog");
   add_word(&command, "--uid=%" PRIu32, number_item(callback->spank, S_JOB_UID));
-  add_word(&command, "--release=%s", pinfold_built_for.release);
   if (settings.run_in_job) {
     add_word(&command, "--run-in-job");
   } else {
-    add_word(&command, "--gpus=%s", text_of(getenv("SLURM_JOB_GPUS")));
     if (!settings.early_prolog) add_word(&command, "--late-prolog");
+    add_job_variables(&command);
   }
   return tell_with_node(callback, command);
 }
@@ -183,16 +207,37 @@ static void add_command_line(spank_t spank, struct command* command) {
   add_word(command, "--command=%s", line);
 }
 
+static void add_users_variable(spank_t spank, struct command* command, const char* option,
+                               const char* name) {
+  char value[kLongestCommand] = "";
+  if (spank_getenv(spank, name, value, sizeof value) != ESPANK_SUCCESS) return;
+  add_word(command, "--%s=%s", option, value);
+}
+
+static void describe_step(spank_t spank, struct command* command) {
+  add_command_line(spank, command);
+  add_users_variable(spank, command, "name", "SLURM_JOB_NAME");
+  // In other steps, Slurm takes an array's numbers from the user's variables.
+  if (number_item(spank, S_JOB_STEPID) != SLURM_BATCH_SCRIPT) {
+    add_users_variable(spank, command, "script-facts", "PINFOLD_SLURM_RUN");
+  } else if (number_item(spank, S_JOB_ARRAY_TASK_ID) != NO_VAL) {
+    add_word(command, "--array-task=%" PRIu32 "_%" PRIu32, number_item(spank, S_JOB_ARRAY_ID),
+             number_item(spank, S_JOB_ARRAY_TASK_ID));
+  }
+}
+
 static void admit(const struct callback* callback) {
   spank_t spank = callback->spank;
   uint64_t memory = 0;
   spank_get_item(spank, S_JOB_ALLOC_MEM, &memory);
   struct command command = begin(callback, "admit");
+  add_node(&command);
+  add_word(&command, "--uid=%" PRIu32, number_item(spank, S_JOB_UID));
   add_word(&command, "--cores=%s", text_item(spank, S_JOB_ALLOC_CORES));
   add_word(&command, "--step-cores=%s", text_item(spank, S_STEP_ALLOC_CORES));
   add_word(&command, "--mem=%" PRIu64, memory);
   add_word(&command, "--tasks=%s", text_of(step.tasks));
-  if (step.forked > 0) add_command_line(spank, &command);
+  if (step.forked > 0) describe_step(spank, &command);
   char* reply = ask(callback, command);
   if (reply == NULL) return;
   const char* rest = reply;
@@ -227,14 +272,14 @@ static void dismiss(const struct callback* callback) {
   if (step.leaf == NULL || step.leaf[0] == '\0') return;
   step.forks_follow = false;
   // Without cgroups, a signal for the step goes to every descendant of slurmstepd, and srun sends
-  // SIGKILL at just this moment when it is cancelled. So there is a second try.
-  for (int tries = 0; tries < 2; ++tries) {
+  // SIGKILL at just this moment when it is cancelled. So there is a second try, and two more as
+  // slurmstepd exits.
+  for (int tries = 0; tries < 2 && step.leaf[0] != '\0'; ++tries) {
     struct command command = begin(callback, "dismiss");
     add_word(&command, "--leaf=%s", step.leaf);
     if (step.ended > 0) add_word(&command, "--status=%d", step.status);
-    if (tell(callback, command)) break;
+    if (tell(callback, command)) step.leaf[0] = '\0';
   }
-  step.leaf[0] = '\0';
 }
 
 // After the last task's turn here Slurm kills the leftovers, and may close the job's record.
@@ -290,7 +335,7 @@ int slurm_spank_task_exit(spank_t spank, int count, char** options) {
   return 0;
 }
 
-// The dismissal is for a launch that failed after admission.
+// The dismissal is for a launch that failed after admission, or for one that was killed.
 int slurm_spank_exit(spank_t spank, int count, char** options) {
   const struct callback callback = {spank, count, options};
   stop_stepd_thread();
@@ -302,5 +347,7 @@ int slurm_spank_exit(spank_t spank, int count, char** options) {
 int slurm_spank_job_epilog(spank_t spank, int count, char** options) {
   const struct callback callback = {spank, count, options};
   if (slurm_settings().run_in_job) return 0;
-  return tell_with_node(&callback, begin(&callback, "epilog")) ? 0 : -1;
+  struct command command = begin(&callback, "epilog");
+  add_job_variables(&command);
+  return tell_with_node(&callback, command) ? 0 : -1;
 }

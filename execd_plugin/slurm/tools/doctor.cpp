@@ -30,7 +30,8 @@ using doctor::running_since;
 
 constexpr const char* kFetchedConf = "/run/slurm/conf/slurm.conf";
 constexpr std::string_view kConfigOption = "config=";
-constexpr std::string_view kFlags[] = {"best-effort", "no-comment", "no-extra"};
+constexpr std::string_view kFlags[] = {"best-effort", "no-comment", "no-extra", "with-publish"};
+constexpr std::string_view kIntervalOption = "extra-interval=";
 constexpr int kDeepestInclude = 4;
 
 struct PluginLine {
@@ -108,6 +109,14 @@ void check_options(const PluginLine& line, const Config& config, Findings& findi
       if (is_same_file(file, config.file)) continue;
       findings.warn(concat("the plugin reads ", printable(file), ", which these checks do not"),
                     concat("run 'pinfold doctor --config ", printable(file), '\''));
+    } else if (option.starts_with(kIntervalOption)) {
+      const auto interval = parse_duration(option.substr(kIntervalOption.size()));
+      if (interval) continue;
+      findings.fail(concat("extra-interval: ", interval.error().cause, ", so jobs drain the node"),
+                    concat("fix it in ", line.file));
+    } else if (option == "with-publish" && config.delivery.directory.empty()) {
+      findings.warn("the plugin leaves summaries to 'pinfold publish', which gets no reports",
+                    "set directory in the [delivery] table");
     } else if (std::ranges::count(kFlags, option) == 0) {
       findings.fail(concat("the plugin has no option ", quote(option), ", so jobs drain the node"),
                     concat("take it out of ", line.file));

@@ -5,7 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/tools/report_sources.h"
-#include "report/read/moments.h"
+#include "report/moments.h"
 #include "report/read/reader.h"
 #include "report/render/formats.h"
 #include "report/render/page.h"

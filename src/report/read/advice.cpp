@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "report/read/whole.h"
 
 namespace pinfold::accounting {
 namespace {
@@ -73,9 +74,9 @@ void advise_less_memory(const Run& run, Advice& advice) {
 }
 
 std::optional<double> busy_cpus(const Report& report) {
-  const Usage& usage = report.usage;
-  if (!usage.user_time || !usage.system_time || report.wall_time < kShortRun) return std::nullopt;
-  return (seconds(*usage.user_time) + seconds(*usage.system_time)) / seconds(*report.wall_time);
+  const auto used = report.cpu_time();
+  if (!used || report.wall_time < kShortRun) return std::nullopt;
+  return seconds(*used) / seconds(*report.wall_time);
 }
 
 void advise_fewer_cpus(const Run& run, Advice& advice) {
@@ -89,6 +90,22 @@ void advise_fewer_cpus(const Run& run, Advice& advice) {
   advice.push_back(concat("had ", granted, " hardware threads, kept ", fixed(busy, 1),
                           " busy: ask for ", counted(static_cast<uint64_t>(enough), "thread"),
                           each_host(run)));
+}
+
+void advise_fewer_hosts(const Run& run, Advice& advice) {
+  constexpr size_t kMostNamed = 8;
+  std::vector<std::string> names;
+  for (const Report& report : run) {
+    if (is_unused(report)) names.push_back(printable(report.node(), 64));
+  }
+  const size_t count = names.size();
+  if (count == 0 || count == run.size()) return;
+  if (count > kMostNamed) {
+    names.resize(kMostNamed);
+    names.push_back(concat("and ", count - kMostNamed, " more"));
+  }
+  advice.push_back(
+      concat("never used ", join(names, ", "), ": ask for fewer hosts, or start work on each one"));
 }
 
 void advise_on_stalls(const Run& run, Advice& advice) {
@@ -137,7 +154,7 @@ void advise_on_gpus(const Run& run, Advice& advice) {
 
 std::vector<std::string> advise(const Run& run) {
   const auto any = [&run](auto holds) { return std::ranges::any_of(run, holds); };
-  const Report& ending = decisive(run);
+  const Whole ending = whole_of(run);
   const bool killed_for_memory =
       any([](const Report& r) { return r.reason == Reason::oom || r.usage.oom_kills > 0U; });
   const bool pressed_for_memory = any([](const Report& r) {
@@ -149,7 +166,9 @@ std::vector<std::string> advise(const Run& run) {
   Advice advice;
   if (killed_for_memory) advise_more_memory(run, advice);
   if (ending.reason == Reason::timeout) advice.emplace_back("ran out of time: ask for more");
-  if (did_its_work && !killed_for_memory) {
+  if (did_its_work) advise_fewer_hosts(run, advice);
+  // A host without a report may have needed the most.
+  if (did_its_work && !killed_for_memory && ending.host_count == run.size()) {
     if (!pressed_for_memory) advise_less_memory(run, advice);
     advise_fewer_cpus(run, advice);
   }

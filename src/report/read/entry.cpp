@@ -9,7 +9,7 @@
 
 #include "base/id_set.h"
 #include "base/text.h"
-#include "report/read/moments.h"
+#include "report/moments.h"
 #include "report/report.h"
 
 namespace pinfold::accounting {
@@ -129,6 +129,8 @@ class EntryBuilder {
     if (key == "ended") take_time(value, key, entry_.ended, rewritten_.ended);
     if (key == "wall_seconds") take(value, key, entry_.wall_seconds);
     if (key == "labels") read_labels(value);
+    if (key == "origin") read_origin(value);
+    if (key == "unused") read_unused(value);
     if (key == "exit") read_exit(value);
     if (key == "grant") read_grant(value);
     if (key == "cpu") read_cpu(value);
@@ -141,6 +143,22 @@ class EntryBuilder {
     each_member(labels, "labels", [this](std::string_view key, element value) {
       if (key == "account") take(value, key, entry_.account);
       if (key == "name") take(value, key, entry_.name);
+    });
+  }
+
+  void read_origin(element origin) {
+    each_member(origin, "origin", [this](std::string_view key, element value) {
+      if (key == "scheduler") take(value, key, entry_.scheduler);
+      if (key == "cluster") take(value, key, entry_.cluster);
+      if (key == "id") take(value, key, entry_.shown_id);
+      if (key == "host_count") take(value, key, entry_.host_count);
+      if (bool leads = true; key == "leads" && take(value, key, leads)) entry_.follows = !leads;
+    });
+  }
+
+  void read_unused(element unused) {
+    each_member(unused, "unused", [this](std::string_view key, element value) {
+      if (key == "cpus") take(value, key, entry_.cpus);
     });
   }
 

@@ -35,6 +35,12 @@ struct Entry {
   std::string_view name;
   std::string_view command;
 
+  std::string_view scheduler;
+  std::string_view cluster;
+  std::string_view shown_id;  // as the scheduler shows it
+  std::optional<uint64_t> host_count;
+  bool follows = false;  // another host's exit is the job's
+
   std::string_view started;  // as format_timestamp() writes them
   std::string_view ended;
   std::optional<double> wall_seconds;
@@ -55,8 +61,12 @@ struct Entry {
     return std::get<figure_column("peak_held_bytes")>(figures).integer;
   }
   [[nodiscard]] bool succeeded() const { return reason == "exited" && code == 0U; }
-  // A job in which no task's end was seen has done neither.
-  [[nodiscard]] bool failed() const { return reason != "exited" || code > 0U; }
+  // A job in which no task's end was seen has done neither. A job can outlive a task that fails on
+  // a host which does not lead it.
+  [[nodiscard]] bool failed() const {
+    if (follows && (reason == "exited" || reason == "signaled")) return false;
+    return reason != "exited" || code > 0U;
+  }
 };
 
 // Whether a granted device is a GPU or part of one. The others go by the paths of their files.

@@ -11,7 +11,7 @@
 
 namespace pinfold::accounting {
 
-// A job with all its tasks, or one of them.
+// A job with all its tasks and components, or one of its tasks.
 struct JobPattern {
   uint64_t job = 0;
   std::optional<uint64_t> task;

@@ -93,9 +93,10 @@ Result<std::optional<Line>> Lines::next() {
       continue;
     }
     const std::string_view text = trim_line(std::string_view(buffer_).substr(begin_, length));
+    const uint64_t start = offset() + (text.empty() ? 0 : text.data() - &buffer_[begin_]);
     begin_ += length + (whole ? 1 : 0);
     ++number_;
-    if (!text.empty()) return Line{text, number_, false, whole};
+    if (!text.empty()) return Line{text, number_, false, whole, start};
     if (!whole) return std::nullopt;
     searched = 0;
   }

@@ -23,6 +23,7 @@ struct Line {
   uint64_t number = 0;
   bool too_long = false;  // then `text` is empty
   bool whole = true;      // false for a last line without an end, which may be being written
+  uint64_t offset = 0;    // of `text` in the file, after decompression
 };
 
 class Lines {

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <tuple>
 
-#include "report/read/moments.h"
+#include "report/moments.h"
 
 namespace pinfold::accounting {
 namespace {
@@ -26,7 +27,8 @@ Timestamp last_seen(const Report& report) {
 }
 
 auto sort_key(const Report& report) {
-  return std::tie(report.id, report.started ? *report.started : report.ended, report.host);
+  return std::tuple<JobId, const std::string&, const std::string&>(
+      whole_id(report), report.started ? *report.started : report.ended, report.host);
 }
 
 template <typename Test>
@@ -46,13 +48,15 @@ bool is_local(const Report& report) {
 }
 
 bool are_different_jobs(const Report& one, const Report& other) {
-  if (one.id != other.id || one.user != other.user || is_local(one) || is_local(other)) return true;
+  if (whole_id(one) != whole_id(other) || one.user != other.user) return true;
+  if (is_local(one) || is_local(other)) return true;
   if (!one.origin || !other.origin) return false;
-  // A Slurm node that could not ask its master knows no attempt, and has the job's number for an
-  // id.
-  const bool ids_are_known = one.origin->attempt && other.origin->attempt;
+  // A Slurm node that was told little has the job's number for an id.
+  const auto knows_id = [](const Origin& origin) {
+    return origin.attempt && origin.leads != false;
+  };
   return one.origin->scheduler != other.origin->scheduler ||
-         (ids_are_known && one.origin->id != other.origin->id) ||
+         (knows_id(*one.origin) && knows_id(*other.origin) && one.origin->id != other.origin->id) ||
          known_to_differ(one.origin->cluster, other.origin->cluster);
 }
 
@@ -70,11 +74,18 @@ bool overlap_in_time(const Report& earlier, const Report& later) {
 
 // Whether nothing that is known of the two rules out that they are parts of one run.
 bool can_join(const Run& one, const Run& other) {
-  const auto allows_fewer_hosts = [hosts = one.size() + other.size()](const Report& report) {
-    return report.origin && report.origin->host_count.value_or(hosts) < hosts;
+  // Each component of a heterogeneous job counts its own hosts, and two can share one.
+  std::map<JobId, size_t> hosts;
+  for (const Run* run : {&one, &other}) {
+    for (const Report& report : *run) ++hosts[report.id];
+  }
+  const auto allows_fewer_hosts = [&](const Report& report) {
+    return report.origin && report.origin->host_count &&
+           report.origin->host_count < hosts[report.id];
   };
   return !any_pair(one, other, [&](const Report& first, const Report& second) {
-    return are_different_jobs(first, second) || first.host == second.host ||
+    return are_different_jobs(first, second) ||
+           (first.host == second.host && first.id == second.id) ||
            known_to_differ(attempt_of(first), attempt_of(second)) || allows_fewer_hosts(first) ||
            allows_fewer_hosts(second);
   });
@@ -103,24 +114,12 @@ bool are_runs_of_one_job(const Run& one, const Run& other) {
   return !any_pair(one, other, are_different_jobs) && !any_pair(one, other, are_same_attempt);
 }
 
-int weight(const Report& report) {
-  switch (report.reason) {
-    case Reason::oom:
-      return 5;
-    case Reason::timeout:
-      return 4;
-    case Reason::lost:
-      return 3;
-    case Reason::signaled:
-      return 1;  // often the scheduler's, after another host has failed
-    case Reason::exited:
-      break;
-  }
-  if (!report.exit.code) return -1;
-  return report.exit.succeeded() ? 0 : 2;
-}
-
 }  // namespace
+
+JobId whole_id(const Report& report) {
+  const auto whole = report.origin ? whole_job_of(report.origin->id) : std::nullopt;
+  return {whole.value_or(report.id.job), report.id.task};
+}
 
 std::vector<Run> join_runs(std::vector<Report> reports) {
   std::ranges::sort(reports, {}, sort_key);
@@ -147,10 +146,6 @@ std::vector<RunNumber> number_runs(const std::vector<Run>& runs) {
     for (size_t i = 0; i < job.size(); ++i) numbers[job[i]] = {i + 1, job.size()};
   }
   return numbers;
-}
-
-const Report& decisive(const Run& run) {
-  return *std::ranges::max_element(run, {}, weight);
 }
 
 }  // namespace pinfold::accounting

@@ -12,6 +12,9 @@ namespace pinfold::accounting {
 // One report for each host, the first to start first. Never empty.
 using Run = std::vector<report::Report>;
 
+// The components of a heterogeneous job all have that of the first.
+[[nodiscard]] JobId whole_id(const report::Report& report);
+
 // In the order of job, task and start.
 [[nodiscard]] std::vector<Run> join_runs(std::vector<report::Report> reports);
 
@@ -22,8 +25,5 @@ struct RunNumber {
 };
 // One for each of the runs that join_runs() gave. Different jobs with one id are counted apart.
 [[nodiscard]] std::vector<RunNumber> number_runs(const std::vector<Run>& runs);
-
-// The report that tells best why the run ended: a cause before its effects on other hosts.
-[[nodiscard]] const report::Report& decisive(const Run& run);
 
 }  // namespace pinfold::accounting

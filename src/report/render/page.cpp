@@ -4,6 +4,7 @@
 
 #include "report/read/advice.h"
 #include "report/read/entry.h"
+#include "report/read/whole.h"
 #include "report/summary.h"
 #include "terminal/figures.h"
 #include "terminal/output.h"
@@ -20,36 +21,41 @@ std::optional<double> in_seconds(const std::optional<Duration>& span) {
   return span ? std::optional(seconds(*span)) : std::nullopt;
 }
 
-std::optional<double> cpu_seconds(const Report& report) {
-  const Usage& usage = report.usage;
-  if (!usage.user_time || !usage.system_time) return std::nullopt;
-  return seconds(*usage.user_time) + seconds(*usage.system_time);
-}
-
 std::optional<double> busy_cpus(const Report& report) {
-  return ratio(cpu_seconds(report), in_seconds(report.wall_time));
+  return ratio(in_seconds(report.cpu_time()), in_seconds(report.wall_time));
 }
 
 class Page {
  public:
-  Page(const Run& run, const Palette& palette) : run_(run), palette_(palette) {}
+  Page(const Run& run, const Palette& palette)
+      : run_(run), whole_(accounting::whole_of(run)), palette_(palette) {}
 
   std::string text(const std::string& title) {
     add_facts();
-    if (run_.size() > 1) add_all_hosts();
+    if (whole_.host_count > 1) add_all_hosts();
     for (const Report& report : run_) add_host(report);
+    add_missing_hosts();
     const std::vector<std::string> advice = accounting::advise(run_);
     if (!advice.empty()) rows_.emplace_back();
     add_lines("Advice", advice, Colour::yellow);
-    return concat(palette_.paint(Colour::bold, title), ' ', ending(accounting::decisive(run_)),
-                  '\n', table(rows_, "  "));
+    return concat(palette_.paint(Colour::bold, title), ' ', headline(), '\n', table(rows_, "  "));
   }
 
  private:
-  [[nodiscard]] std::string ending(const Report& report) const {
+  [[nodiscard]] std::string ending(const Report& report, const std::string& where = {}) const {
     const bool failed = report.reason != report::Reason::exited || report.exit.code > 0;
-    return concat(palette_.paint(failed ? Colour::red : Colour::green, report::ending(report)),
-                  report.wall_time ? " after " + shown(report.wall_time) : "");
+    return concat(
+        palette_.paint(failed ? Colour::red : Colour::green, report::ending(report) + where),
+        report.wall_time ? " after " + shown(report.wall_time) : "");
+  }
+
+  [[nodiscard]] std::string headline() const {
+    Report job = *whole_.decisive;
+    job.reason = whole_.reason;
+    job.exit = whole_.exit;
+    job.wall_time = whole_.wall_time;
+    const bool names_host = whole_.host_count > 1 && job.reason == report::Reason::oom;
+    return ending(job, names_host ? " on " + shown_text(job.node(), 64) : "");
   }
 
   void add_lines(std::string heading, const std::vector<std::string>& lines, Colour colour) {
@@ -63,38 +69,56 @@ class Page {
   }
 
   void add_facts() {
-    const Report& first = run_.front();
+    const Report& first = *whole_.leader;
     rows_.push_back({"User", shown_text(first.user.value_or(""))});
     std::vector<std::string> labels;
     for (const auto& [key, value] : first.labels)
       labels.push_back(concat(printable(key, 60), '=', printable(value)));
     if (!labels.empty()) rows_.push_back({"Labels", join(labels, "  ")});
     if (first.command) rows_.push_back({"Command", printable(*first.command, kLongestCommand)});
-    const Report& last = *std::ranges::max_element(run_, {}, &Report::ended);
-    rows_.push_back(
-        {"Ran", concat(shown_text(first.started.value_or("")), " to ", shown_text(last.ended))});
+    // The end of a host that went down is only when it came back.
+    const Report& last = *std::ranges::max_element(run_, {}, [](const Report& report) {
+      return std::pair<bool, const std::string&>(!report.host_went_down, report.ended);
+    });
+    rows_.push_back({"Ran", concat(shown_text(run_.front().started.value_or("")), " to ",
+                                   shown_text(last.ended))});
   }
 
   // A sum that lacks one host's part is unknown.
   void add_all_hosts() {
-    const auto add = [](auto& sum, const auto& part) {
-      sum = sum && part ? std::optional(*sum + *part) : std::nullopt;
-    };
+    using accounting::sum_over;
     size_t cpus = 0;
-    std::optional<double> busy = 0;
-    std::optional<Bytes> held = Bytes{};
-    std::optional<Bytes> limit = Bytes{};
-    for (const Report& report : run_) {
-      cpus += report.grant.cpus.size();
-      add(busy, busy_cpus(report));
-      add(held, report.usage.peak_held);
-      add(limit, report.grant.memory);
-    }
+    for (const Report& report : run_) cpus += report.cpu_count();
     rows_.emplace_back();
-    rows_.push_back({palette_.paint(Colour::bold, counted(run_.size(), "host")), "together"});
+    rows_.push_back({palette_.paint(Colour::bold, counted(whole_.host_count, "host")), "together"});
+    if (whole_.host_count > run_.size()) {
+      const std::string words =
+          concat("not known: ", run_.size(), " of ", whole_.host_count, " hosts reported");
+      add_bar("CPU", {}, words);
+      add_bar("Memory", {}, words);
+      return;
+    }
+    const auto used = sum_over(run_, [](const Report& report) { return report.cpu_time(); });
+    const auto busy = ratio(in_seconds(used), in_seconds(whole_.wall_time));
+    const auto held = sum_over(run_, [](const Report& report) { return report.usage.peak_held; });
+    const auto limit = sum_over(run_, [](const Report& report) { return report.grant.memory; });
     add_bar("CPU", ratio(busy, cpus),
             concat(shown(busy, 1), " of ", counted(cpus, "CPU"), " busy"));
     add_bar("Memory", ratio(held, limit), held_text(held, limit));
+  }
+
+  void add_missing_hosts() {
+    const size_t named = run_.size() + whole_.missing.size();
+    if (whole_.host_count > run_.size()) rows_.emplace_back();
+    for (const AllocatedHost& host : whole_.missing) {
+      rows_.push_back(
+          {palette_.paint(Colour::bold, shown_text(host.name, 64)),
+           concat("no report",
+                  host.cpus ? "; the job had " + counted(*host.cpus, "CPU") + " there" : "")});
+    }
+    if (whole_.host_count <= named) return;
+    rows_.push_back(
+        {palette_.paint(Colour::bold, counted(whole_.host_count - named, "host")), "no report"});
   }
 
   static std::string held_text(std::optional<Bytes> held, std::optional<Bytes> limit) {
@@ -104,9 +128,11 @@ class Page {
 
   void add_host(const Report& report) {
     rows_.emplace_back();
-    rows_.push_back({palette_.paint(Colour::bold, shown_text(report.host)),
-                     concat("run ", printable(report.run_id, 64),
-                            run_.size() > 1 ? ", " + ending(report) : "")});
+    std::string words = "run " + printable(report.run_id, 64);
+    if (report.origin && whole_job_of(report.origin->id))
+      words += ", component " + printable(report.origin->id, 64);
+    if (whole_.host_count > 1) words += ", " + ending(report);
+    rows_.push_back({palette_.paint(Colour::bold, shown_text(report.host)), words});
     add_cpu(report);
     add_memory(report);
     add_locality(report);
@@ -120,10 +146,10 @@ class Page {
   void add_cpu(const Report& report) {
     const Grant& grant = report.grant;
     const auto busy = busy_cpus(report);
-    const std::string cpus = counted(grant.cpus.size(), grant.floats ? "shared CPU" : "CPU");
-    add_bar("CPU", ratio(busy, grant.cpus.size()),
+    const std::string cpus = counted(report.cpu_count(), grant.floats ? "shared CPU" : "CPU");
+    add_bar("CPU", ratio(busy, report.cpu_count()),
             concat(busy ? concat(shown(busy, 1), " of ", cpus, " busy") : "not measured, " + cpus,
-                   " (", grant.cpus, ')'));
+                   " (", report.unused ? "nothing ran here" : to_string(grant.cpus), ')'));
   }
 
   void add_memory(const Report& report) {
@@ -180,6 +206,7 @@ class Page {
   }
 
   const Run& run_;
+  const accounting::Whole whole_;
   const Palette& palette_;
   Rows rows_;
 };
@@ -191,7 +218,7 @@ std::string report_pages(const std::vector<Run>& runs, const Palette& palette) {
   const std::vector<accounting::RunNumber> numbers = accounting::number_runs(runs);
   for (size_t i = 0; i < runs.size(); ++i) {
     const auto [number, count] = numbers[i];
-    std::string title = concat("Job ", runs[i].front().id);
+    std::string title = concat("Job ", accounting::whole_id(runs[i].front()));
     if (count > 1) title += concat(", run ", number, " of ", count, ',');
     pages.push_back(Page(runs[i], palette).text(title));
   }

@@ -1,4 +1,4 @@
-#include "report/read/moments.h"
+#include "report/moments.h"
 
 #include <algorithm>
 #include <cctype>

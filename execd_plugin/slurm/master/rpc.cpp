@@ -1,4 +1,4 @@
-#include "execd_plugin/slurm/helper/rpc.h"
+#include "execd_plugin/slurm/master/rpc.h"
 
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -15,6 +15,16 @@
 #include "helper/programs.h"
 
 namespace pinfold::slurm {
+
+std::string text_in(const RpcWords& words, std::string_view name) {
+  const auto word = words.find(name);
+  return word == words.end() ? "" : word->second;
+}
+
+std::optional<Timestamp> time_in(const RpcWords& words, std::string_view name) {
+  const auto count = number_in(words, name);
+  return count > 0U ? std::optional(Timestamp(std::chrono::seconds(*count))) : std::nullopt;
+}
 
 Status Rpc::start(const std::string& slurm_conf) {
   std::vector<std::string> command{helper::program_path(kRpcProgram)};
@@ -59,7 +69,7 @@ Error Rpc::last_words() const {
           "run 'pinfold doctor slurm'"};
 }
 
-Result<RpcWords> Rpc::exchange(const RpcWords& request) const {
+Result<std::vector<RpcWords>> Rpc::exchange(const RpcWords& request) const {
   TRY(started_);
   std::string text;
   for (const auto& [name, value] : request) text += concat(name, '=', value.c_str(), '\0');
@@ -73,21 +83,33 @@ Result<RpcWords> Rpc::exchange(const RpcWords& request) const {
     if (count <= 0) return last_words();
     text.append(buffer, count);
   }
-  RpcWords answer;
+  std::vector<RpcWords> answer(1);
   for (const std::string_view word : split(text, '\0')) {
     const size_t sign = word.find('=');
-    if (sign != std::string_view::npos) answer.emplace(word.substr(0, sign), word.substr(sign + 1));
+    if (sign == std::string_view::npos) continue;
+    if (word.starts_with("record=")) answer.emplace_back();
+    answer.back().emplace(word.substr(0, sign), word.substr(sign + 1));
   }
   return answer;
 }
 
+Result<std::vector<RpcWords>> Rpc::ask(std::string_view action, const RpcWords& request) const {
+  auto answer = exchange(request);
+  if (answer && !answer->front().contains("error")) return answer;
+  const bool is_gone = answer && text_in(answer->front(), "gone") == "1";
+  return make_error(is_gone ? ErrorKind::gone : ErrorKind::master_silent,
+                    concat("cannot ", action, ": ",
+                           answer ? text_in(answer->front(), "error") : answer.error().text()));
+}
+
 Result<RpcWords> Rpc::call(std::string_view action, const RpcWords& request) const {
-  Result<RpcWords> answer = exchange(request);
-  if (answer && !answer->contains("error")) return answer;
-  const bool is_gone = answer && (*answer)["gone"] == "1";
-  return make_error(
-      is_gone ? ErrorKind::gone : ErrorKind::master_silent,
-      concat("cannot ", action, ": ", answer ? answer->at("error") : answer.error().text()));
+  return TRY(ask(action, request)).front();
+}
+
+Result<std::vector<RpcWords>> Rpc::list(std::string_view action, const RpcWords& request) const {
+  std::vector<RpcWords> items = TRY(ask(action, request));
+  items.erase(items.begin());
+  return items;
 }
 
 }  // namespace pinfold::slurm

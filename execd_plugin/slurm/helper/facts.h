@@ -1,0 +1,30 @@
+// What slurmctld says of a job, and how that enters the job's report.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "execd_plugin/slurm/helper/events.h"
+#include "execd_plugin/slurm/master/master.h"
+#include "resource/description.h"
+
+namespace pinfold::slurm {
+
+// The answer that a step's end got. It spares later steps and the epilog a request.
+struct LastAnswer {
+  JobFacts facts;
+  Duration asked{};  // the uptime
+  // The reason in the summary that slurmctld then took, unless a step has ended since.
+  std::string commented;
+};
+
+[[nodiscard]] std::optional<LastAnswer> load_answer(const Directory& notes, uint32_t job);
+Status save_answer(const Directory& notes, uint32_t job, const LastAnswer& answer);
+
+// From what slurmd tells a prolog or an epilog.
+[[nodiscard]] Description describe_job(const Event& event);
+void add_facts(const JobFacts& facts, Description& description);
+// `id` is as squeue shows it.
+void set_id(const std::string& id, Description& description);
+
+}  // namespace pinfold::slurm

@@ -1,0 +1,20 @@
+// What a scheduler says of a job, apart from its resources. Some of it comes only after the start.
+#pragma once
+
+#include <optional>
+
+#include "base/units.h"
+#include "resource/origin.h"
+#include "resource/request.h"
+
+namespace pinfold {
+
+struct Description {
+  Labels labels;
+  std::optional<Origin> origin;
+  Duration waited{};  // for how long the job had this host before it started here
+
+  friend bool operator==(const Description&, const Description&) = default;
+};
+
+}  // namespace pinfold
