@@ -1,5 +1,5 @@
-# `make bench` runs each of HOST_BENCHMARKS and test/bench/reports on this machine, then
-# test/bench/run in a guest. BENCH_FLAGS goes to the latter: make bench BENCH_FLAGS='--rounds 200 launch'
+# `make bench` runs each of HOST_BENCHMARKS and two scripts on this machine, then two in guests.
+# BENCH_FLAGS goes to test/bench/run: make bench BENCH_FLAGS='--rounds 200 launch'
 check_PROGRAMS += test/bin/floor test/bin/litter
 test_bin_floor_SOURCES = test/bench/floor.c
 test_bin_litter_SOURCES = test/bench/litter.c
@@ -14,7 +14,9 @@ EXTRA_test_bin_bench_device_sample_DEPENDENCIES = test/bin/libnvml.so
 
 .PHONY: bench
 bench: all test/bin/floor test/bin/litter $(HOST_BENCHMARKS)
-	$(srcdir)/scripts/install-packages guest bench slurm
+	$(srcdir)/scripts/install-packages guest bench slurm slurmdbd gridengine test
 	for program in $(HOST_BENCHMARKS); do ./$$program || exit; done
 	$(srcdir)/test/bench/reports .
+	$(srcdir)/test/bench/publish .
 	$(srcdir)/test/bench/run . $(BENCH_FLAGS)
+	$(srcdir)/test/bench/slurm-requests .

@@ -39,6 +39,12 @@ def benchmark(program, name):
     return contender
 
 
+def busy_seconds():
+    """Of the whole machine, so that the kernel's deferred work counts."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:8]]
+    return (sum(ticks) - ticks[3] - ticks[4]) / os.sysconf("SC_CLK_TCK")
+
+
 def race(contenders, rounds, warm_up=WARM_UP_ROUNDS):
     """Each one's times. The order changes, as each leaves the kernel work that the next pays."""
     times = {name: [] for name in contenders}
