@@ -54,8 +54,7 @@ def bring_up_namespaces():
 
 # For the tests that name them with `only`.
 SPECIAL_MODES = {"cloud": bring_up_cloud, "tmpfs": bring_up_tmpfs,
-                 "namespaces": bring_up_namespaces,
-                 "pair": lambda: bring_up("bare", options=["--pair"])}
+                 "namespaces": bring_up_namespaces}
 
 
 @pytest.fixture(scope="session")

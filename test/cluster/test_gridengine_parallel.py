@@ -35,8 +35,8 @@ def test_qrsh_and_the_tasks_of_a_parallel_job(grid, node):
     job.open_gate()
     records, report = job.records(2), job.report()
     assert [rogue["pid"] for rogue in report["rogues"]["processes"]] == [int(daemon)]
-    # The task's own sge_shepherd is in neither line.
-    assert 0.7 <= sum(map(cpu_seconds, records)) <= sum(report["cpu"].values())
+    assert cpu_seconds(records[0]) >= 0.7
+    assert sum(map(cpu_seconds, records)) == pytest.approx(sum(report["cpu"].values()), abs=0.01)
     assert report["grant"]["memory_bytes"] == 100 * MIB
 
     [other] = wait_until(lambda: [r for r in node.reports() if r != report], "qrsh's report")

@@ -3,15 +3,19 @@
 The machine has two NUMA nodes of two cores of two threads.
 """
 
+import contextlib
+import fcntl
 import json
+import os
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import MIB, alive, boots, cgroup_of, cpus_of, id_set
+from harness import MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
-from harness.slurm import also_on_v1, only, ours_in, wait_until
+from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, ours_in, requests, wait_until
 from harness.strays import strays_live
 
 pytestmark = boots("slurm")
@@ -206,3 +210,42 @@ def test_a_job_at_its_time_limit_is_reported_so(slurm):
     slurm.scontrol(f"update job={job.id} endtime=now+8")
     assert job.report()["exit"]["reason"] == "timeout"
     assert job.ended()["JobState"] == "TIMEOUT"
+
+
+@only("bare")
+def test_so_is_one_whose_helper_is_killed_as_it_ends(slurm, node):
+    job = slurm.submit("--time 10", "exec hold", hold=True)
+    job.pid()
+
+    def kill_helpers_until_the_epilog():
+        lines = {pid: kernel.proc_file(pid, "cmdline") for pid in kernel.pids()}
+        for pid in (pid for pid in lines if lines[pid].startswith("pinfold-slurm\0dismiss")):
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        return any(line.startswith("pinfold-slurm\0epilog") for line in lines.values())
+
+    # The job's lock keeps each helper from noting the end of the script.
+    with open(node.state_dir / f"jobs/{job.id}.1") as journal:
+        fcntl.flock(journal, fcntl.LOCK_EX)
+        slurm.scontrol(f"update job={job.id} endtime=now+3")
+        wait_until(kill_helpers_until_the_epilog, "the epilog")
+    assert job.report()["exit"]["reason"] == "timeout"
+
+
+@only("native")
+def test_an_array_costs_slurmctld_two_requests_for_each_task(slurm, node):
+    def updates():
+        return [pid for pid in kernel.pids()
+                if kernel.proc_file(pid, "cmdline").startswith("pinfold-slurm\0update-extra")]
+
+    slurm.submit("", "true").ended()
+    wait_until(lambda: not updates(), "the node's first update of Extra")
+    PLUGSTACK.write_text(f"{PLUGIN} extra-interval=1h\n")
+    before = requests()
+    slurm.submit("--array 1-6", "true")
+    wait_until(lambda: len(node.reports()) == 7, "all reports")
+    slurm.await_idle()
+    assert requests() - before == {"JOB_INFO_SINGLE": 6, "UPDATE_JOB": 6}
+    assert len(updates()) == 1
+    slurm.restart_slurmd()
+    wait_until(lambda: not updates(), "the update to leave its work to the new slurmd")

@@ -95,7 +95,7 @@ def test_a_broken_host_drains_with_the_cause_and_the_job_waits(slurm, node, faul
 
 
 @only("bare")
-def test_a_slurm_conf_that_libslurm_refuses_costs_a_job_only_its_labels(slurm, node):
+def test_a_slurm_conf_that_libslurm_refuses_costs_a_job_only_its_summary(slurm, node):
     # Before 24.05, Slurm's own prolog reads slurm.conf too, so only our program gets the bad file.
     rpc, real, wrapper = BUILD / "pinfold-slurm-rpc", node.dir / "rpc", node.dir / "wrapper"
     shutil.copy(rpc, real)
@@ -108,7 +108,9 @@ def test_a_slurm_conf_that_libslurm_refuses_costs_a_job_only_its_labels(slurm, n
         assert job.ended()["JobState"] == "COMPLETED"
     finally:
         node.call("umount", "--lazy", rpc)
-    assert (job.report()["labels"], job.report()["grant"]["memory_bytes"]) == ({}, 100 * MIB)
+    assert (job.report()["labels"], job.report()["grant"]["memory_bytes"]) == (
+        {"name": "fold"}, 100 * MIB)
+    assert "AdminComment" not in job.show()
     assert re.search("cannot ask slurmctld about the job: .*HalfEdited", slurm.log())
 
 

@@ -138,18 +138,3 @@ def test_slurmd_is_asked_for_its_gpus_once_and_keeps_its_socket(slurm, node, slu
     Path("/run/slurm/conf/gres.conf").touch()
     slurm.submit("--gres gpu:1", "true").report()
     assert slurmd_calls() == 2 * calls
-
-
-@only("pair")
-def test_a_step_on_a_jobs_second_node_has_that_nodes_gpus(slurm, node):
-    def allocate(options):
-        salloc = slurm.as_user(f"salloc --no-shell --gres gpu:1 {options}").ends()
-        return slurm.job(int(re.search(r"Granted job allocation (\d+)", salloc.err)[1]))
-
-    # The job has GPU 1 on node1, and GPU 0 on node2.
-    Gpus(node, CARD_A, CARD_B)
-    other, job = allocate("-w node1"), allocate("-N 2")
-    step = slurm.as_user(f"srun --jobid {job.id} -N 1 -n 1 -w node2 printenv PINFOLD_DEVICES")
-    assert step.ends().out == "GPU-b\n"
-    slurm.as_user(f"scancel {other.id} {job.id}").ends()
-    slurm.await_idle()

@@ -8,10 +8,13 @@ class Boot(NamedTuple):
     shape: str = "1x2x1"  # sockets (one NUMA node each) x cores x threads
     systemd: bool = False
     options: str = "--node-mem 1024 --disk 512 --swap 256"  # more for test/guest/run
+    pair: bool = False  # two machines, from test/guest/pair
 
 
 # Longest first, since they start in this order.
 BOOTS = {
+    "slurm-pair": Boot("v2", systemd=True, options="--node-mem 1536", pair=True),
+    "gridengine-pair": Boot("v2", systemd=True, options="--node-mem 1536", pair=True),
     "v2": Boot("v2", "2x2x1"),
     "v1": Boot("v1", "2x2x1"),
     "gridengine": Boot("v2", "2x2x1", systemd=True),

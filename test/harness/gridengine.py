@@ -143,6 +143,7 @@ class Cell:
     def __init__(self, boot, install=link_build):
         assert boot.layout, "the cell takes over the machine, which must be a guest"
         self.boot = boot
+        self._connect()
         self._lay_out()
         self._start_qmaster()
         install()
@@ -151,11 +152,14 @@ class Cell:
             follow_manual("Open Cluster Scheduler 9.1 and systemd")
         self.start_execd("node1")
 
-    def _lay_out(self):
+    def _connect(self):
         Path("/etc/hosts").write_text("127.0.0.1 localhost\n10.0.0.1 node1\n10.0.0.2 node2\n")
         call("sh -ec", "modprobe veth; busybox ip link add type veth; "
-             "busybox ip addr add 10.0.0.1/24 dev veth0; busybox ip link set veth0 up; "
-             f"mount -t tmpfs -o mode=755 spool {SPOOL}", env=os.environ)
+             "busybox ip addr add 10.0.0.1/24 dev veth0; busybox ip link set veth0 up",
+             env=os.environ)
+
+    def _lay_out(self):
+        call("mount -t tmpfs -o mode=755 spool", SPOOL)
         for name in "spooldb", "execd", "qmaster", "qmaster/job_scripts":
             (SPOOL / name).mkdir()
             shutil.chown(SPOOL / name, "sgeadmin", "sgeadmin")

@@ -1,12 +1,15 @@
-"""A real one-node Slurm, seen as its users and its master see it."""
+"""A real Slurm, seen as its users and its master see it."""
 
+import base64
 import functools
+import gzip
 import json
 import os
 import re
 import shutil
 import subprocess
 import time
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -16,7 +19,7 @@ from harness.paths import BUILD, SOURCE
 
 PLUGSTACK = Path("/etc/slurm/plugstack.conf")
 CONFIG = Path("/run/pinfold-under-slurm.toml")  # a link to that of the test's own node
-PLUGIN = f"required {BUILD}/spank_pinfold.so config={CONFIG}"
+PLUGIN = f"required {BUILD}/spank_pinfold.so config={CONFIG} extra-interval=1s"
 LOGS = Path("/var/log/slurm")
 PATIENCE = 240  # seconds; a job passes through a dozen processes, and Slurm's own timers
 
@@ -53,6 +56,27 @@ def ours_in(field):
         return json.loads(field).get("pinfold")
     return next((json.loads(word[8:]) for word in field.split() if word.startswith("pinfold={")),
                 None)
+
+
+def requests():
+    """How many of each kind slurmctld has had, of the kinds that Pinfold sends."""
+    kinds = "JOB_INFO_SINGLE", "UPDATE_JOB", "NODE_INFO_SINGLE", "UPDATE_NODE"
+    shown = subprocess.check_output(["sdiag"], text=True)
+    counts = dict(re.findall(r"REQUEST_(\w+) +\( *\d+\) count:(\d+)", shown))
+    return Counter({kind: int(counts.get(kind, 0)) for kind in kinds})
+
+
+def accounts(job, *columns):
+    """The rows that slurmdbd has on a job, one for each run and component."""
+    rows = subprocess.check_output(
+        ["sacct", "-XPnD", "-j", str(job), "-o", ",".join(columns)], text=True).splitlines()
+    return [row.split("|", len(columns) - 1) for row in rows]
+
+
+def jobstats_in(field):
+    """As jobstats unpacks it."""
+    assert field.startswith("JS1:"), field
+    return json.loads(gzip.decompress(base64.b64decode(field[4:])))
 
 
 def _fields(text):
@@ -100,6 +124,8 @@ class Slurm:
 
     def restart_slurmd(self):
         self.node.call("systemctl", "restart", "slurmd")
+        wait_until(lambda: not self.node.call("scontrol", "show", "slurmd", status=None).returncode,
+                   "slurmd to load its plugins")
 
     def reconfigure(self):
         """From 23.11 a new slurmd takes over, and a signal that comes meanwhile is lost."""

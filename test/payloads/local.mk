@@ -16,6 +16,13 @@ test_bin_libfaults_so_LINK = $(LINK_STAND_IN)
 .PHONY: system-test-programs
 system-test-programs: $(filter-out test/bin/unit,$(check_PROGRAMS)) $(check_LTLIBRARIES)
 
+# Only the boots with two machines run it.
+system-test-programs: $(if $(shell command -v mpicc),test/bin/ranks)
+CLEANFILES += test/bin/ranks
+test/bin/ranks: test/payloads/ranks.c
+	@$(MKDIR_P) $(@D)
+	$(AM_V_CCLD)mpicc $(AM_CFLAGS) -O2 -o $@ $<
+
 # The programs as `make install` lays them out, for guests that follow the manual.
 system-test-programs: test/installed
 test/installed: $(bin_PROGRAMS) $(bin_SCRIPTS) $(pkglibexec_PROGRAMS) $(spank_PROGRAMS) \

@@ -3,7 +3,7 @@
 import re
 
 from harness import MIB, SOURCE, alive, boots, cpus_of, id_set
-from harness.slurm import wait_until
+from harness.slurm import PLUGSTACK, wait_until
 from harness.upgrade import Inbox, exited, is_old, rogues
 
 pytestmark = boots("slurm")
@@ -29,6 +29,7 @@ def test_running_jobs_keep_their_limits_and_get_their_reports(slurm, node, prefi
     monitor = node.progress(name)["monitor"][0]
 
     prefix.upgrade()
+    PLUGSTACK.write_text(f"{PLUGSTACK.read_text().strip()} extra-interval=1s\n")
     follow_the_manual(node)
     assert is_old(monitor)
     (node.scratch / "gate-0").write_text("\n")
