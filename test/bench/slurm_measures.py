@@ -44,13 +44,15 @@ def slurm_array(rounds):
                     "--conf", "JobCompType=jobcomp/filetxt", "--conf", f"JobCompLoc={COMPLETIONS}"],
                    check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     lines = {"stock Slurm": "",
+             "an empty plugin": f"required {build}/test/bin/empty_plugin.so\n",
              "with Pinfold": f"required {build}/spank_pinfold.so config={WORK}/pinfold.toml\n"}
     cpu = {name: [] for name in lines}
     times = race({name: array_with(line, cpu[name]) for name, line in lines.items()},
                  max(rounds // 8, 3), warm_up=1)
     output_of("scontrol shutdown")
-    stock, ours = (sum(taken[1:]) for taken in cpu.values())
-    return times | {"CPU time, against stock": f"{ours / stock:.2f}"}
+    stock, empty, ours = (sum(taken[1:]) for taken in cpu.values())
+    return times | {"CPU time, empty plugin": f"{empty / stock:.2f}",
+                    "CPU time, with Pinfold": f"{ours / stock:.2f}"}
 
 
 ALL = [slurm_array]
