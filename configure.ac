@@ -63,6 +63,7 @@ PINFOLD_NEED_LIBRARY([hwloc 2.1 or later], [hwloc], [hwloc.h], [HWLOC_API_VERSIO
 PINFOLD_NEED_LIBRARY([nlohmann-json 3.9 or later], [nlohmann_json], [nlohmann/json.hpp],
   [NLOHMANN_JSON_VERSION_MAJOR * 100 + NLOHMANN_JSON_VERSION_MINOR >= 309],
   [nlohmann-json3-dev], [json-devel])
+PINFOLD_NEED_LIBRARY([PAM], [pam], [security/pam_modutil.h], [1], [libpam0g-dev], [pam-devel])
 PINFOLD_NEED_LIBRARY([simdjson], [simdjson], [simdjson.h], [1], [libsimdjson-dev], [simdjson-devel])
 PINFOLD_NEED_LIBRARY([spdlog 1.8 or later], [spdlog], [spdlog/version.h], [SPDLOG_VERSION >= 10800],
   [libspdlog-dev], [spdlog-devel])

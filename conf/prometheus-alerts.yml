@@ -63,6 +63,22 @@ groups:
           summary: "Jobs leave many processes behind on {{ $labels.instance }}"
           description: They were killed. `pinfold report` shows whose they were.
 
+      - alert: PinfoldProcessesOutsideJobs
+        expr: pinfold_outside_processes > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.user }} runs processes outside any job on {{ $labels.instance }}"
+          description: They have no limits, and take from the jobs. `pinfold ps --outside` lists them.
+
+      - alert: PinfoldMemoryOwnedByNoJob
+        expr: pinfold_zone_unowned_memory_bytes > 0.1 * on (instance, zone) pinfold_zone_capacity{resource="memory"}
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanize1024 }}B of {{ $labels.zone }} on {{ $labels.instance }} belongs to no job"
+          description: Jobs have less to use. `pinfold doctor memory` names the files and segments.
+
       - alert: PinfoldDeviceUnhealthy
         expr: pinfold_device_healthy == 0
         for: 5m

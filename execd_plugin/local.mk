@@ -4,4 +4,5 @@ pinfold_tools_SOURCES += execd_plugin/tools.cpp
 
 include execd_plugin/capi/local.mk
 include execd_plugin/gridengine/local.mk
+include execd_plugin/pam/local.mk
 include execd_plugin/slurm/local.mk

@@ -70,6 +70,7 @@ if [ -d /run/systemd/system ]; then systemctl daemon-reload || :; fi
 /usr/lib64/libpinfold.so*
 %dir /usr/lib64/pinfold
 /usr/lib64/pinfold/bundled
+/usr/lib64/pinfold/pam_pinfold.so
 /usr/lib64/pkgconfig/*
 %dir /usr/libexec/pinfold
 /usr/libexec/pinfold/pinfold-devices

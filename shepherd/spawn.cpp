@@ -1,6 +1,7 @@
 #include "shepherd/spawn.h"
 
 #include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -34,6 +35,7 @@ struct Setup {
   std::optional<std::pair<uid_t, gid_t>> effective_ids;
   const sigset_t& mask;
   bool own_session;
+  const scratch::View& private_view;
 };
 
 std::vector<std::string> environment_for(const Task& task, std::map<std::string, std::string> set) {
@@ -62,7 +64,7 @@ const char* enter(const cgroup::Entrance& entrance, const Setup& setup) {
   if (!setup.oom_score.empty() && !proc::set_oom_score(setup.oom_score))
     return "set the task's OOM score";
   if (setup.own_session && setsid() < 0) return "give the task a session";
-  return nullptr;
+  return setup.private_view.enter();
 }
 
 const char* take_identity(const Setup& setup) {
@@ -122,6 +124,22 @@ Status check_can_become(const std::optional<proc::Account>& user) {
   return Error{concat("only root can run a job as ", quote(user->name)), "leave out --user", EPERM};
 }
 
+Error run_without_job(const Task& task, const sigset_t& mask) {
+  const std::vector<std::string> environment = environment_for(task, {});
+  const scratch::View host;
+  const Setup setup{.affinity = proc::AffinityMask(),
+                    .user = task.user && geteuid() == 0 ? &*task.user : nullptr,
+                    .effective_ids = task.effective_ids,
+                    .mask = mask,
+                    .private_view = host};
+  if (const char* failed_to = take_identity(setup)) return os_error(failed_to);
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+  sigprocmask(SIG_SETMASK, &mask, nullptr);
+  execvpe(task.command.front().c_str(), c_strings(task.command).data(),
+          c_strings(environment).data());
+  return os_error(kRun, quote(task.command.front()));
+}
+
 Result<Child> Child::spawn(const Task& task, const job::TaskSetup& wanted,
                            cgroup::Entrance& entrance, const sigset_t& mask, bool shares_terminal) {
   const std::vector<std::string> environment = environment_for(task, wanted.environment);
@@ -132,7 +150,8 @@ Result<Child> Child::spawn(const Task& task, const job::TaskSetup& wanted,
               task.user && geteuid() == 0 ? &*task.user : nullptr,
               task.effective_ids,
               mask,
-              !shares_terminal};
+              !shares_terminal,
+              wanted.private_view};
 
   Message message;
   do {

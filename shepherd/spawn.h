@@ -33,6 +33,10 @@ struct Task {
 // Refuses a user whom this process cannot become.
 Status check_can_become(const std::optional<proc::Account>& user);
 
+// For a job in watch mode that Pinfold has failed to start: this process becomes the task, with the
+// signal mask `mask`. It returns only if it cannot.
+[[nodiscard]] Error run_without_job(const Task& task, const sigset_t& mask);
+
 class Child {
  public:
   // Returns once the child is inside the job. `mask` is the signal mask it starts with.

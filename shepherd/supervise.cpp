@@ -39,7 +39,8 @@ class Shepherd {
     job::Task entered =
         TRY(run_.enter({.command = task_.shown_command.value_or(join(task_.command, " ")),
                         .cpus = task_.cpus,
-                        .spawn = spawn}));
+                        .spawn = spawn,
+                        .spawns_supervisor = task_.hooks != nullptr}));
     if (shares_terminal_) Signals::catch_up(child_.pid());
     leave_service_at_ = uptime() + kLeaveServiceAfter;
     return entered;

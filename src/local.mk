@@ -14,6 +14,7 @@ nodist_libcore_la_SOURCES += \
   units/src/report.cpp \
   units/src/resource.cpp \
   units/src/sample.cpp \
+  units/src/scratch.cpp \
   units/src/topology.cpp
 
 # What a program needs, and libpinfold.so must not have.

@@ -13,6 +13,7 @@ from harness.boots import BOOTS
 from harness.node import Node
 from harness.paths import BUILD, SOURCE
 from harness.sanitizers import take_findings
+from harness.ssh import Sshd, start_sshd
 from harness.syslog import Syslog
 
 collect_ignore = ["upgrade"]  # they need an older release, so `make check-upgrade` names them
@@ -107,6 +108,18 @@ def user(boot):
     os.makedirs("/home/ada", exist_ok=True)
     os.chown("/home/ada", 4100, 4100)
     return "ada"
+
+
+@pytest.fixture(scope="session")
+def guest_packages(user):
+    """Those of test/guest/unpack, with a running sshd, and the user bob of the group staff-hpc."""
+    start_sshd()
+
+
+@pytest.fixture
+def sshd(guest_packages, node):
+    """Its sessions go through pam_pinfold.so, to the test's own Pinfold."""
+    return Sshd(node)
 
 
 @pytest.fixture(scope="session")

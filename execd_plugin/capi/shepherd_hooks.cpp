@@ -48,8 +48,10 @@ const char* const* pinfold_task_environment(const pinfold_seat* seat) {
 int pinfold_task_prepare(const pinfold_seat* seat) {
   if (seat == nullptr) return EINVAL;
   const int callers_errno = errno;
-  const std::string_view score = seat->task->setup().oom_score;
-  const int code = score.empty() || proc::set_oom_score(score) ? 0 : errno;
+  const job::TaskSetup& setup = seat->task->setup();
+  const bool is_ready = (setup.oom_score.empty() || proc::set_oom_score(setup.oom_score)) &&
+                        setup.private_view.enter() == nullptr;
+  const int code = is_ready ? 0 : errno;
   errno = callers_errno;
   return code;
 }

@@ -2,19 +2,23 @@
 
 #include <unistd.h>
 
-#include <climits>
 #include <cstdlib>
 
 #include "base/directory.h"
 #include "base/install_paths.h"
 #include "base/text.h"
 #include "execd_plugin/gridengine/settings.h"
+#include "proc/daemon.h"
 
 namespace pinfold::gridengine {
 
-Result<Config> load_execds_config() {
+std::string execds_config_path() {
   const char* path = std::getenv("PINFOLD_CONFIG");
-  return load_config(path == nullptr ? "" : path);
+  return path == nullptr ? "" : path;
+}
+
+Result<Config> load_execds_config() {
+  return load_config(execds_config_path());
 }
 
 std::optional<std::string> cluster_name() {
@@ -27,14 +31,9 @@ std::optional<std::string> cluster_name() {
   return name.empty() ? std::nullopt : std::optional(name);
 }
 
-Result<std::string> find_bin_dir(const Settings& settings) {
-  std::string directory = settings.bin_dir;
-  if (directory.empty()) {
-    char parent[PATH_MAX] = {};
-    const ssize_t size =
-        readlink(concat("/proc/", getppid(), "/exe").c_str(), parent, PATH_MAX - 1);
-    if (size > 0) directory = parent_path(parent);
-  }
+Result<std::string> find_bin_dir(const Settings& settings, pid_t execd) {
+  const std::string directory =
+      settings.bin_dir.empty() ? parent_path(proc::program_of(execd)) : settings.bin_dir;
   if (access((directory + "/sge_shepherd").c_str(), X_OK) == 0) return directory;
   return Error{concat("there is no sge_shepherd in ", quote(directory)),
                "set bin_dir in the [gridengine] table of pinfold.toml"};

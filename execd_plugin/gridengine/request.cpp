@@ -169,6 +169,12 @@ Result<CpuSet> binding_of(const TaskSpec& spec, const Settings& settings,
                                   : parse_binding(config["binding"], machine);
 }
 
+Labels labels_of(const JobConfig& config) {
+  Labels labels{{"account", printable(config["account"])}, {"queue", printable(config["queue"])}};
+  if (config.names_program("acct_project")) labels["project"] = printable(config["acct_project"]);
+  return labels;
+}
+
 Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,
                              const Settings& settings, const topology::Topology& machine) {
   const JobConfig& config = spec.config;
@@ -193,13 +199,9 @@ Result<Request> make_request(const TaskSpec& spec, const Consumables& consumable
       request.devices[kGpuKind] = count;
     }
   }
-  request.labels = {{"account", printable(config["account"])},
-                    {"queue", printable(config["queue"])}};
+  request.labels = labels_of(config);
   // A task of `qrsh -inherit` is called "petask", whatever its job's name.
   if (spec.is_master()) request.labels["name"] = printable(config["job_name"]);
-  if (config.names_program("acct_project")) {
-    request.labels["project"] = printable(config["acct_project"]);
-  }
   return request;
 }
 

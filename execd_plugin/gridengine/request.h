@@ -47,6 +47,9 @@ struct TaskSpec {
 Result<CpuSet> binding_of(const TaskSpec& spec, const Settings& settings,
                           const topology::Topology& machine);
 
+// Without the job's name, which only the master task knows.
+[[nodiscard]] Labels labels_of(const JobConfig& config);
+
 // For all that the job does on this host.
 Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,
                              const Settings& settings, const topology::Topology& machine);

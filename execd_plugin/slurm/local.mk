@@ -40,6 +40,7 @@ spank_PROGRAMS = spank_pinfold.so
 spank_pinfold_so_SOURCES = \
   execd_plugin/slurm/plugin/call.c \
   execd_plugin/slurm/plugin/environment.c \
+  execd_plugin/slurm/plugin/private_view.c \
   execd_plugin/slurm/plugin/settings.c \
   execd_plugin/slurm/plugin/spank.c \
   execd_plugin/slurm/plugin/stepd_thread.c

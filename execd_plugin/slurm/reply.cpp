@@ -19,6 +19,7 @@ void Reply::log(const Status& status) {
 helper::Reply to_fields(const Reply& reply) {
   helper::Reply fields{{"leaf", reply.leaf}};
   for (const std::string& path : reply.procs_files) fields.push_back({"door", path});
+  std::ranges::move(scratch::to_fields(reply.private_view), std::back_inserter(fields));
   for (const auto& [name, value] : reply.environment) {
     fields.push_back({"set", concat(name, ' ', value)});
   }
@@ -36,7 +37,7 @@ helper::Reply to_fields(const Reply& reply) {
 }
 
 Reply from_fields(const helper::Reply& fields) {
-  Reply reply;
+  Reply reply{.private_view = scratch::view_in(fields)};
   for (const auto& [name, value] : fields) {
     if (name == "leaf") reply.leaf = value;
     if (name == "door") reply.procs_files.push_back(value);

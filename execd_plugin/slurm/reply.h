@@ -8,6 +8,7 @@
 
 #include "base/result.h"
 #include "helper/reply.h"
+#include "scratch/view.h"
 
 namespace pinfold::slurm {
 
@@ -25,6 +26,7 @@ struct Reply {
   std::string leaf;  // the step's cgroup, to hand back at its end; empty if it was left alone
   std::vector<std::string> procs_files;  // files by which a process enters that cgroup
   std::map<std::string, std::string> environment;
+  scratch::View private_view;
   std::map<std::string, GpuNames> gpu_variables;  // Slurm sets these, and the plugin translates
   // Of those, the ones that count only the GPUs in another variable, where that is set.
   std::map<std::string, std::string> gpu_filters;

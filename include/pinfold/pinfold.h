@@ -109,7 +109,8 @@ int pinfold_join(const pinfold_host* host, const pinfold_job* job, const char* c
 const char* const* pinfold_task_environment(const pinfold_seat* seat);
 
 /* For the task's process, after fork and before it gives up root: drops an inherited immunity from
- * the OOM killer. Async-signal-safe. */
+ * the OOM killer, and enters the job's private /tmp, /dev/shm and IPC if the site gives it any.
+ * Async-signal-safe. */
 int pinfold_task_prepare(const pinfold_seat* seat);
 
 #define PINFOLD_NOT_RUN (-1)

@@ -144,14 +144,14 @@ Stall read_stall(const Group& unified, const std::string& file) {
 
 // Lines are "anon N0=4096 N1=0" in bytes on v2, and "hierarchical_anon=1 N0=1 N1=0" in pages on v1,
 // where shared memory counts as anonymous and locked memory as unevictable.
-std::optional<BytesByNode> read_held_by_node(const Group& memory) {
+std::optional<BytesByNode> read_held_by_node(const Group& memory, bool shared_only = false) {
   const auto stat = memory.directory.read("memory.numa_stat");
   if (!stat) return std::nullopt;
   const uint64_t unit = memory.v2() ? 1 : getpagesize();
   BytesByNode held;
   for (const std::string_view line : split(*stat, '\n')) {
     const std::string_view key = line.substr(0, line.find_first_of(" ="));
-    if (memory.v2() ? key != "anon" && key != "shmem"
+    if (memory.v2() ? (shared_only || key != "anon") && key != "shmem"
                     : key != "hierarchical_anon" && key != "hierarchical_unevictable") {
       continue;
     }
@@ -200,6 +200,23 @@ Gauges read_gauges(const Tree& job) {
   now.swap = as<Bytes>(v2 ? number(*memory, "memory.swap.current") : number_in(stat, "total_swap"));
   now.held_by_node = read_held_by_node(*memory);
   return now;
+}
+
+std::optional<Bytes> read_shared_memory(const Tree& job) {
+  const Group* memory = job.with("memory");
+  if (memory == nullptr) return std::nullopt;
+  return as<Bytes>(
+      number_in(text_of(*memory, "memory.stat"), memory->v2() ? "shmem" : "total_shmem"));
+}
+
+std::optional<BytesByNode> read_shared_memory_by_node(const Tree& job) {
+  const std::optional<Bytes> total = read_shared_memory(job);
+  if (!total) return std::nullopt;
+  if (total == Bytes{}) return BytesByNode();
+  std::optional<BytesByNode> by_node = read_held_by_node(*job.with("memory"), true);
+  if (!by_node) return std::nullopt;
+  for (auto& [node, size] : *by_node) size = std::min(size, *total);
+  return by_node;
 }
 
 uint64_t unsummed_oom_kills(const Tree& leaf) {

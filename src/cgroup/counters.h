@@ -11,6 +11,10 @@ namespace pinfold::cgroup {
 [[nodiscard]] Usage read_counters(const Tree& job);
 // Memory, swap and threads as they are now.
 [[nodiscard]] Gauges read_gauges(const Tree& job);
+// Shared memory, which includes the files of a tmpfs, and which can outlive its processes.
+[[nodiscard]] std::optional<Bytes> read_shared_memory(const Tree& job);
+// The same by NUMA node. v1 does not tell, so there it is the most that each node can have of it.
+[[nodiscard]] std::optional<BytesByNode> read_shared_memory_by_node(const Tree& job);
 
 // OOM kills in `leaf` that its job's counters will lose when it is removed. v1 does not sum them,
 // and v2 does not on every host.

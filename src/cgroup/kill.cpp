@@ -163,12 +163,12 @@ Result<ProcessList> list_processes(const Tree& tree, const std::vector<pid_t>& s
   return list;
 }
 
-Status signal_all(const Tree& job, int signal) {
+Status signal_all(const Tree& job, int signal, const std::vector<pid_t>& spared) {
   if (!job.exists()) return {};
   const bool pause = freezer_of(job) != nullptr && !is_frozen(job);
   const DeferredSignals until_thawed;
   if (pause) TRY(freeze(job, uptime() + kLongestFreeze));
-  Status signalled = signal_members(job.tracker(), signal);
+  Status signalled = signal_members(job.tracker(), signal, spared);
   if (pause) TRY(thaw(job));
   return signalled;
 }

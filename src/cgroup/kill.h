@@ -42,7 +42,7 @@ void wait_for_new_processes(const Tree& job);
 Result<ProcessList> list_processes(const Tree& tree, const std::vector<pid_t>& spared);
 
 // One signal to each process. A suspended job stays suspended, and gets it on resuming.
-Status signal_all(const Tree& job, int signal);
+Status signal_all(const Tree& job, int signal, const std::vector<pid_t>& spared = {});
 
 // Whether the job holds no process by the time the uptime reaches `deadline`.
 [[nodiscard]] bool await_empty(const Tree& job, Duration deadline);

@@ -167,4 +167,25 @@ Result<bool> drain(const Tree& job, const Tree& leaf, Quarantine quarantine) {
   return await_empty(leaf, {});
 }
 
+Result<bool> release_processes(const Tree& tree, const Root& root) {
+  if (await_empty(tree, {})) return true;
+  const Tree top = TRY(Tree::open(root, "."));
+  const Tree target = TRY(top.ensure_child(kReleased));
+  const bool can_freeze = freezer_of(tree) != nullptr;
+  const DeferredSignals until_thawed;
+  if (can_freeze) TRY(freeze(tree, uptime() + kLongestFreeze));
+  const Status moved = [&]() -> Status {
+    for (const Duration deadline = uptime() + kLongestDrain; uptime() < deadline;) {
+      std::vector<pid_t> pids = TRY(processes(tree));
+      if (pids.empty()) pids = TRY(threads(tree.tracker()));
+      if (pids.empty()) break;
+      for (const pid_t pid : pids) TRY(unless_vanished(attach(top, target, pid)));
+    }
+    return {};
+  }();
+  if (can_freeze) TRY(thaw_every_level(tree));
+  TRY(moved);
+  return await_empty(tree, {});
+}
+
 }  // namespace pinfold::cgroup

@@ -13,6 +13,8 @@
 namespace pinfold::cgroup {
 
 inline constexpr const char* kQuarantine = "0";
+// One leaf holds all of a job's login sessions, so that none has to be cleared away after each.
+inline constexpr const char* kSessions = "sessions";
 
 // The way into a leaf for a process that is about to be born.
 class Entrance {
@@ -52,5 +54,8 @@ enum class Quarantine : bool { running, frozen };
 // Moves what is in `leaf` to the job's quarantine, and returns whether that left it empty. It gives
 // up after a short time: what stays behind is still in the job, under its limits.
 Result<bool> drain(const Tree& job, const Tree& leaf, Quarantine quarantine);
+
+// Moves what is in `tree` out of its job, to the root's released/. Returns as drain() does.
+Result<bool> release_processes(const Tree& tree, const Root& root);
 
 }  // namespace pinfold::cgroup

@@ -45,12 +45,6 @@ std::string huge_page_name(Bytes page) {
   return page >= mib(1) ? concat(page.count >> 20, "MB") : concat(page.count >> 10, "KB");
 }
 
-Bytes total_of(const BytesByNode& by_node) {
-  Bytes total;
-  for (const auto& [node, size] : by_node) total += size;
-  return total;
-}
-
 // Huge pages are granted on top of memory, also where the kernel counts them as memory.
 std::optional<Bytes> memory_limit(const Group& memory, const Grant& grant) {
   std::optional<Bytes> limit = grant.memory;

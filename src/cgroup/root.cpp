@@ -33,7 +33,10 @@ bool Hierarchy::is_meant_by(const proc::Membership& membership) const {
 void tidy_root(const Root& root) {
   if (root.origin != Root::Origin::caller) return;
   // The kernel refuses while a job is inside.
-  for (const Hierarchy& hierarchy : root.hierarchies) rmdir(hierarchy.directory.c_str());
+  for (const Hierarchy& hierarchy : root.hierarchies) {
+    const auto remove = [&] { return rmdir(hierarchy.directory.c_str()) == 0; };
+    if (!remove() && rmdir(concat(hierarchy.directory, '/', kReleased).c_str()) == 0) remove();
+  }
 }
 
 std::vector<std::string> list_root(const Root& root) {

@@ -21,6 +21,8 @@ namespace pinfold::cgroup {
 
 // Beside the jobs, for processes of ours that must outlive an execution daemon's unit.
 inline constexpr const char* kSupervisors = "supervisors";
+// Also beside them, for what jobs in watch mode have left running.
+inline constexpr const char* kReleased = "released";
 
 // memory.events then leaves out the cgroups beneath, as it did before Linux 5.2.
 inline constexpr std::string_view kLocalEvents = "memory_localevents";

@@ -16,6 +16,7 @@ Result<int> monitor_command(Arguments arguments);
 Result<int> pids_command(Arguments arguments);
 Result<int> ps_command(Arguments arguments);
 Result<int> release_gpus_command(Arguments arguments);
+Result<int> remove_private_command(Arguments arguments);
 Result<int> resume_command(Arguments arguments);
 Result<int> run_command(Arguments arguments);
 Result<int> start_command(Arguments arguments);

@@ -49,6 +49,10 @@ void add_launch_options(Parser& parser, job::Launch& launch) {
   parser.option("time", "DURATION", "wall time limit, such as 90s, 2h or 1:30:00",
                 launch.time_limit, parse_time_limit);
   add_request_options(parser, launch.request);
+  parser.option("private", "LIST", "give the job its own tmp, shm and ipc; or none",
+                launch.settings.private_areas, parse_private_areas);
+  parser.option("oom-kills", "WHAT", "what an OOM kill ends: process or job",
+                launch.settings.oom_kills, parse_oom_kills);
   launch.may_ask_systemd = true;
 }
 

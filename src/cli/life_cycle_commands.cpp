@@ -27,6 +27,23 @@ int conclude(const shepherd::Outcome& outcome) {
   return outcome.exit_status();
 }
 
+// An error means that nothing ran.
+Result<int> run_as_job(const Config& config, const job::Launch& launch, const shepherd::Task& task,
+                       EndingOutput& output) {
+  const auto host = TRY(job::Host::open(config));
+  TRY(output.open());
+  const shepherd::Outcome outcome = TRY(shepherd::run_job(*host, launch, task));
+  const int status = conclude(outcome);
+  if (const Status written = output.write(outcome.ending); !written) say(written.error().text());
+  return status;
+}
+
+bool is_watched(const Config& config, const job::Launch& launch, const shepherd::Task& task) {
+  const uid_t uid = task.user ? task.user->uid : getuid();
+  const auto job = config::Subject::of(launch.request.labels, proc::user_name(uid), uid);
+  return config.rules.settings_for(job).mode == Mode::watch;
+}
+
 }  // namespace
 
 Result<int> run_command(Arguments arguments) {
@@ -53,12 +70,13 @@ Result<int> run_command(Arguments arguments) {
         .scheduler = kLocalScheduler, .id = concat(launch.id.job), .attempt = 1, .host_count = 1};
   }
 
-  const auto host = TRY(job::Host::open(std::move(invocation.config)));
-  TRY(output.open());
-  const shepherd::Outcome outcome = TRY(shepherd::run_job(*host, std::move(launch), task));
-  const int status = conclude(outcome);
-  if (const Status written = output.write(outcome.ending); !written) say(written.error().text());
-  return status;
+  sigset_t mask;
+  sigprocmask(SIG_SETMASK, nullptr, &mask);
+  TRY(shepherd::check_can_become(task.user));
+  Result<int> status = run_as_job(invocation.config, launch, task, output);
+  if (status || !is_watched(invocation.config, launch, task)) return status;
+  say(concat(status.error().text(), "\npinfold: in watch mode, the command runs without a job"));
+  return shepherd::run_without_job(task, mask);
 }
 
 Result<int> start_command(Arguments arguments) {

@@ -34,7 +34,7 @@ constexpr Command kCommands[] = {
     {"resume", resume_command, "thaw a job"},
     {"kill", kill_command, "signal every process of a job"},
     {"adopt", adopt_command, "move running processes into a job"},
-    {"ps", ps_command, "list the jobs on this host"},
+    {"ps", ps_command, "list the jobs on this host, or the processes outside them"},
     {"pids", pids_command, "show a job's host pids beside its namespace pids"},
     {"top", in_tools, "watch the cores, memory and devices of this host's jobs"},
     {"metrics", in_tools, "print this host's figures for Prometheus"},
@@ -46,9 +46,10 @@ constexpr Command kCommands[] = {
     {"publish", in_tools, "put whole jobs' summaries in Slurm's accounting database"},
     {"report", in_tools, "show what ended jobs used: one with advice, many, or sums"},
     {"doctor", in_tools, "check this host, and give the remedy for each finding"},
-    {"config", config_command, "check the configuration, or print one of its paths"},
+    {"config", config_command, "check the configuration, or show the rule that a job would get"},
     {"detach", old_detach},
     {"monitor", monitor_command},
+    {"remove-private", remove_private_command},
 };
 
 }  // namespace

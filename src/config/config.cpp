@@ -49,9 +49,17 @@ std::string default_directory(std::string_view kind) {
   return concat(home, "/pinfold/", kind);
 }
 
+std::string chosen_path(const std::string& path) {
+  return path.empty() ? variable("PINFOLD_CONFIG") : path;
+}
+
+std::string file_at(const std::string& path) {
+  return path.empty() ? concat(kSysconfDir, "/pinfold/pinfold.toml") : path;
+}
+
 Result<Config> read_config(const std::string& path) {
   const bool installed = path.empty();
-  const std::string file = installed ? concat(kSysconfDir, "/pinfold/pinfold.toml") : path;
+  const std::string file = file_at(path);
   const auto text = read_file(file, kLargestFile);
   if (text) return parse_config(*text, absolute(file));
   if (installed && text.error().code == ENOENT) return Config{};
@@ -62,11 +70,21 @@ Result<Config> read_config(const std::string& path) {
 }  // namespace
 
 Result<Config> load_config(const std::string& path) {
-  Config config = TRY(read_config(path.empty() ? variable("PINFOLD_CONFIG") : path));
+  Config config = TRY(read_config(chosen_path(path)));
   if (config.state_dir.empty()) config.state_dir = default_directory("lib");
   if (config.spool_dir.empty()) config.spool_dir = default_directory("spool");
   if (config.agent_socket.empty()) config.agent_socket = default_socket(config.state_dir);
   return config;
+}
+
+bool is_in_watch_mode(const std::string& path,
+                      const std::function<Result<config::Subject>()>& subject) {
+  const std::string text = read_file(file_at(chosen_path(path)), kLargestFile).value_or("");
+  const auto config = parse_config(text, "");
+  if (!config) return config::says_watch_only(text);
+  if (const auto mode = config->rules.only_mode()) return mode == Mode::watch;
+  const auto job = subject();
+  return job && config->rules.settings_for(*job).mode == Mode::watch;
 }
 
 Config host_view(Config config) {

@@ -1,6 +1,7 @@
 // The site's settings. Every key is optional; conf/pinfold.toml describes them.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include "base/units.h"
 #include "config/delivery.h"
 #include "config/document.h"
+#include "config/rules.h"
 #include "device/settings.h"
 #include "resource/site.h"
 
@@ -28,6 +30,10 @@ struct Config {
   Duration kill_timeout = std::chrono::seconds(10);
   bool freeze_quarantine = false;
 
+  config::Rules rules;
+  std::string private_tmp_dir = "/tmp";  // where jobs' private /tmp directories lie
+  uid_t first_user_uid = 1000;           // lower ones are the system's
+
   Site site;
   device::Settings devices;
   delivery::Settings delivery;
@@ -39,5 +45,11 @@ struct Config {
 Result<Config> load_config(const std::string& path);
 // `text` is the content of `file`. Leaves unset directories empty.
 Result<Config> parse_config(std::string_view text, const std::string& file);
+
+// For a caller whom Pinfold has failed, and whose job must then run without it if it is in watch
+// mode. `path` is as for load_config(), and the file may be the thing that is broken. `subject` is
+// called only where the answer depends on the job.
+[[nodiscard]] bool is_in_watch_mode(const std::string& path,
+                                    const std::function<Result<config::Subject>()>& subject);
 
 }  // namespace pinfold

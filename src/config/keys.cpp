@@ -36,6 +36,12 @@ Result<Duration> interval(const std::string& text) {
   return Error{concat(quote(text), " is too short"), "give at least 10ms", EINVAL};
 }
 
+Result<uid_t> user_number(const std::string& text) {
+  if (const auto uid = parse_integer<uid_t>(text); uid > 0U) return *uid;
+  return Error{concat(quote(text), " is not the uid of a user"), "write a number such as 1000",
+               EINVAL};
+}
+
 Result<std::string> tcp_address(const std::string& text) {
   TRY(config::parse_endpoint(text));
   return text;
@@ -132,6 +138,8 @@ Status read_keys(std::string_view text, Config& config) {
       {"term_grace", into(config.term_grace, parse_duration)},
       {"kill_timeout", into(config.kill_timeout, interval)},
       {"freeze_quarantine", into(config.freeze_quarantine)},
+      {"private_tmp_dir", into(config.private_tmp_dir, absolute_path)},
+      {"first_user_uid", into(config.first_user_uid, user_number)},
       {"reserved_cpus", into(site.reserved_cpus, CpuSet::parse)},
       {"reserved_memory", [&](const Value& value) { return read_reserved_memory(value, site); }},
       {"use_isolated_cpus", into(site.use_isolated_cpus)},
@@ -154,6 +162,7 @@ Status read_keys(std::string_view text, Config& config) {
                           [&](const Value& pool) { return read_pool(pool, site); });
        }},
   };
+  std::ranges::move(config::keys_of(config.rules), std::back_inserter(keys));
   for (const config::AdapterTable& adapter : config::adapter_tables()) {
     keys.push_back({adapter.name, [&](const Value& table) {
                       config.adapters[table.key] = table;

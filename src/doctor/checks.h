@@ -53,6 +53,9 @@ Status check_delivery(const Config& config, Findings& findings);
 Status check_devices(const Config& config, Findings& findings);
 Status check_machine(const Config& config, Findings& findings);
 Status check_jobs(const Config& config, Findings& findings);
+Status check_settings(const Config& config, Findings& findings);
+Status check_outside(const Config& config, Findings& findings);
+Status check_memory(const Config& config, Findings& findings);
 // It takes over the process's signals, as a shepherd does, and so comes last.
 Status check_probe(const Config& config, Findings& findings);
 

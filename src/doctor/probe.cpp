@@ -86,10 +86,13 @@ Status run_and_kill(job::Run& run, Findings& findings) {
 Status check_probe(const Config& config, Findings& findings) {
   const auto host = TRY(job::Host::open(config));
   // A shared job takes no core from anyone, and decided memory is not refused on a full host.
-  const job::Launch launch{
+  job::Launch launch{
       .id = {static_cast<uint64_t>(getpid()), 0},
       .request = {.memory = mib(32), .memory_is_decided = true, .pids = 8, .best_effort = true},
       .owner = {TRY(proc::identify(getpid()))}};
+  // It shows what enforcing would meet, also on a host that only watches.
+  launch.settings.mode = Mode::enforce;
+  if (geteuid() == 0) launch.settings.private_areas = config.rules.private_areas();
   auto probe = job::Run::start(*host, launch);
   if (!probe) return probe.error().during("the probe job did not start");
 

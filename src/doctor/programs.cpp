@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "hook/hook.h"
 #include "proc/account.h"
-#include "proc/process.h"
+#include "proc/daemon.h"
 
 namespace pinfold::doctor {
 namespace {
@@ -47,19 +47,11 @@ Result<std::string> ask(const std::vector<std::string>& command) {
 }
 
 std::optional<Timestamp> running_since(std::string_view name) {
-  const auto processes = Directory::open("/proc");
-  if (!processes) return std::nullopt;
-  std::optional<uint64_t> oldest;
-  for (const std::string& entry : processes->list().value_or({})) {
-    const auto pid = parse_integer<pid_t>(entry);
-    const auto status = pid ? proc::status(*pid).or_unknown() : std::nullopt;
-    if (!status || status->name != name || status->uid != 0) continue;
-    const auto ticks = proc::start_time(*pid);
-    if (ticks && (!oldest || *ticks < *oldest)) oldest = *ticks;
-  }
+  const std::optional<proc::Identity> oldest = proc::find_daemon(name);
   if (!oldest) return std::nullopt;
   const Duration tick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
-  return std::chrono::system_clock::now() - uptime() + tick * static_cast<int64_t>(*oldest);
+  return std::chrono::system_clock::now() - uptime() +
+         tick * static_cast<int64_t>(oldest->start_time);
 }
 
 bool check_guarded(const std::string& path, Findings& findings) {

@@ -23,7 +23,7 @@ Status move_job(const Host& host, const JobId& id, const PoolBindings& moved,
     return journal.error().code == EBADMSG ? Status() : cgroup::unless_vanished(journal.error());
   const ledger::Record& record = journal->record();
   const auto binding = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
-  if (binding == moved.end() || !record.grant.floats || !enclosure_of(record).is_ours()) return {};
+  if (binding == moved.end() || !record.grant.floats || !is_enforced(record)) return {};
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(id)));
   const cgroup::Binding wanted{binding->second.cpus,
                                binding->second.mems | (record.grant.mems & gpu_nodes)};
@@ -71,7 +71,7 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
 }
 
 bool is_displaced(const Job& job) {
-  if (job.record().grant.floats || !enclosure_of(job.record()).is_ours()) return false;
+  if (job.record().grant.floats || !is_enforced(job.record())) return false;
   const auto binding = cgroup::binding_of(job.tree);
   return binding && binding->cpus != job.record().grant.cpus;
 }

@@ -8,6 +8,7 @@
 #include "job/device_files.h"
 #include "job/enclosure/enclosure.h"
 #include "job/move_watch.h"
+#include "job/watch_mode.h"
 #include "proc/host.h"
 
 namespace pinfold::job {
@@ -59,6 +60,7 @@ report::Circumstances circumstances_of(const Job& job) {
           .timed_out = progress.timed_out,
           .killed = progress.killed,
           .lost = progress.lost,
+          .ended_by_oom = progress.ended_by_oom,
           .open_tasks = progress.tasks.size()};
 }
 
@@ -96,6 +98,7 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   rogues.add(found);
   report.rogues = {rogues.count, std::move(rogues.processes), stuck.count,
                    std::move(stuck.processes)};
+  if (record.grant.is_watched()) report.watch = watch_result(job, report);
   return report;
 }
 

@@ -203,7 +203,7 @@ void DeviceWatch::listen() {
     crashed_ = !news;
     job_.log_failure(news, "the sampling of its GPUs has stopped");
     if (news && news->name == kOverShare) {
-      if (!cgroup::await_empty(job_.tree, {})) {
+      if (!job_.record().grant.is_watched() && !cgroup::await_empty(job_.tree, {})) {
         job_.log_failure(send_signal(job_, SIGKILL),
                          "cannot kill it for passing its share of a GPU");
       }

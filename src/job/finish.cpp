@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "cgroup/counters.h"
 #include "cgroup/kill.h"
 #include "delivery/deliverer.h"
 #include "job/bindings.h"
@@ -12,6 +13,7 @@
 #include "job/enclosure/enclosure.h"
 #include "job/incidents.h"
 #include "job/monitor_process.h"
+#include "job/watch_mode.h"
 #include "ledger/ledger.h"
 #include "report/spool.h"
 #include "sample/reducers.h"
@@ -48,8 +50,10 @@ Status remove_and_release(Job& job, Keep keep) {
   if (keep == Keep::journal) TRY(job.journal.reserve());
   const Duration deadline = uptime() + kLongestRemoval;
   const bool has_run = job.progress().stage >= Stage::composed;
-  TRY(has_run ? job.tree.remove(deadline) : enclosure_of(job.record()).undo(job, deadline));
+  const bool can_go = has_run && !leaves_processes_inside(job);
+  TRY(can_go ? job.tree.remove(deadline) : enclosure_of(job.record()).undo(job, deadline));
   job.tree = {};
+  TRY(remove_private_areas(job));
   const auto root = job.of_this_boot() ? std::optional(job.record().root) : job.host->usual_root();
   ledger::Ledger ledger = TRY(job.host->lock_ledger(root));
   if (keep == Keep::nothing) stop_monitor(job);
@@ -62,6 +66,24 @@ Status remove_and_release(Job& job, Keep keep) {
   if (root) cgroup::tidy_root(*root);
   ledger.commit();
   return {};
+}
+
+Result<cgroup::KillResult> clear_out(Job& job, Duration timeout,
+                                     const cgroup::OnFound& on_found = {}) {
+  if (job.record().grant.is_watched()) return release_leftovers(job, on_found);
+  return cgroup::kill_all(job.tree, timeout, on_found);
+}
+
+// Once its private areas are gone, whatever shared memory the job still has will outlive it.
+void clear_scratch(const Job& job, report::Report& report) {
+  if (job.record().grant.private_areas.any()) {
+    const auto use = scratch::remove(job.record().private_areas, job.host->config());
+    job.log_failure(use, "cannot remove its private files");
+    report.scratch = use ? *use : ScratchUse{.is_lower_bound = true};
+  }
+  const bool is_known = !(report.scratch && report.scratch->is_lower_bound) &&
+                        !job.progress().moved_out.contains("memory");
+  if (is_known) report.usage.left = cgroup::read_shared_memory(job.tree);
 }
 
 // Takes the job to Stage::composed. Returns whether processes are stuck.
@@ -79,11 +101,12 @@ Result<bool> kill_and_compose(Job& job, Ending& ending) {
       job.progress().found = found;
       job.log_failure(job.save(), "cannot note its rogues");
     };
-    killed = TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout, note));
+    killed = TRY(clear_out(job, job.host->config().kill_timeout, note));
   }
   killed.found = job.progress().found;
   const bool stuck = killed.stuck.count > 0;
   ending.report = compose_report(job, std::move(killed));
+  clear_scratch(job, *ending.report);
   job.progress().report = report::encode(*ending.report);
   TRY(advance(job, Stage::composed));
   job.log_failure(count_incidents(job.host->store(), *ending.report),
@@ -118,8 +141,8 @@ Status complete(Job& job, Cause cause, Ending& ending) {
 
   const bool first = job.progress().stage < Stage::composed;
   if (!first) ending.report = report::decode(job.progress().report).or_unknown();
-  const bool stuck = first ? TRY(kill_and_compose(job, ending))
-                           : TRY(cgroup::kill_all(job.tree, kSecondLook)).stuck.count > 0;
+  const bool stuck =
+      first ? TRY(kill_and_compose(job, ending)) : TRY(clear_out(job, kSecondLook)).stuck.count > 0;
   const auto attempt = first ? report::Attempt::first : report::Attempt::again;
   const Status spooled = job.progress().stage == Stage::composed ? spool(job, attempt) : Status();
   Status released =
@@ -166,6 +189,11 @@ Ending ending_without_lock(const Error& error) {
   if (error.kind == ErrorKind::gone) return {};
   log::warning(error.during("cannot finish a job").text());
   return {.trouble = error, .gone = false};
+}
+
+Status remove_private_areas(const Job& job) {
+  TRY(scratch::remove(job.record().private_areas, job.host->config()));
+  return {};
 }
 
 Status abandon(Job& job) {

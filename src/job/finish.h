@@ -21,6 +21,9 @@ Ending finish(Job& job, Cause cause);
 // The outcome of a Finish that did not get the job's lock.
 [[nodiscard]] Ending ending_without_lock(const Error& error);
 
+// It can be repeated.
+Status remove_private_areas(const Job& job);
+
 // Undoes the start of a job in which nothing has run. It gets no report.
 Status abandon(Job& job);
 

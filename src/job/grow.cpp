@@ -29,7 +29,9 @@ Result<Grant> widen(Grant grant, const CpuSet& cpus, const topology::Topology& t
 Status pin_running_tasks(Job& job) {
   const CpuSet& cpus = job.record().grant.cpus;
   for (const std::string& name : TRY(job.tree.tracker().directory.list_directories())) {
-    if (name == cgroup::kQuarantine || job.progress().bindings.contains(name)) continue;
+    if (name == cgroup::kQuarantine || name == cgroup::kSessions ||
+        job.progress().bindings.contains(name))
+      continue;
     TRY(cgroup::bind_leaf(job.tree, TRY(job.tree.open_child(name)), cpus));
     job.progress().bindings[name] = cpus;
   }
@@ -46,9 +48,11 @@ Status rewrite_grant(Job& job, const CpuSet& cpus) {
   const Site site = site_within(record.root, host.config().site, topology);
   ledger::Ledger ledger = TRY(host.lock_ledger(record.root));
   record.grant = TRY(widen(record.grant, cpus, topology, site, ledger.bookings()));
-  TRY(pin_running_tasks(job));
   // The cgroups go first: whoever sees the new record must find its CPUs in force.
-  TRY(cgroup::rebind(job.tree, {record.grant.cpus, record.grant.mems}, job.progress().bindings));
+  if (!record.grant.is_watched()) {
+    TRY(pin_running_tasks(job));
+    TRY(cgroup::rebind(job.tree, {record.grant.cpus, record.grant.mems}, job.progress().bindings));
+  }
   TRY(ledger.begin_change());
   // Every holder of the old file, this Job too, finds the new one when it next takes the lock.
   TRY(ledger::Journal::restore(host.store(), record));

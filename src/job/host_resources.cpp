@@ -6,6 +6,7 @@
 #include "cgroup/cpuset.h"
 #include "device/inventory.h"
 #include "job/host.h"
+#include "job/unowned_memory.h"
 #include "ledger/ledger.h"
 #include "placement/pool.h"
 #include "topology/host.h"
@@ -32,6 +33,7 @@ Result<HostResources> host_resources(const Config& config) {
   HostResources seen;
   seen.topology = TRY(topology::of_host(config.state_dir));
   topology::attach_devices(seen.topology, TRY(device::inventory(config.devices, config.state_dir)));
+  seen.unowned = unowned_memory(*host, seen.topology);
   const auto root = host->usual_root();
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(host->store()));
   if (root) restore_root_cpus(*root, seen.topology);
@@ -40,7 +42,7 @@ Result<HostResources> host_resources(const Config& config) {
     return summed.error().code == EBADMSG ? summed.error().with_remedy("run 'pinfold gc'")
                                           : summed.error();
   }
-  seen.bookings = ledger.bookings();
+  seen.bookings = with_unowned(ledger.bookings(), seen.unowned);
   return seen;
 }
 

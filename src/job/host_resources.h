@@ -15,7 +15,8 @@ namespace pinfold::job {
 struct HostResources {
   topology::Topology topology;  // with its devices
   Site site;                    // with what lies outside the cgroup root reserved
-  Bookings bookings;
+  Bookings bookings;            // with `unowned` among them
+  BytesByNode unowned;          // as in job/unowned_memory.h
 };
 
 // Changes neither the ledger nor any cgroup.

@@ -8,11 +8,13 @@
 #include "base/text.h"
 #include "cgroup/counters.h"
 #include "cgroup/freezer.h"
+#include "cgroup/members.h"
 #include "job/compose.h"
 #include "job/control.h"
 #include "job/enclosure/enclosure.h"
 #include "job/finish.h"
 #include "job/grow.h"
+#include "job/job_by_pid.h"
 #include "job/listing.h"
 #include "job/start.h"
 #include "job/task.h"
@@ -196,6 +198,10 @@ bool Run::has_processes() const {
   return !cgroup::await_empty(job_->tree, {});
 }
 
+std::vector<pid_t> Run::processes() const {
+  return cgroup::processes(job_->tree).value_or({});
+}
+
 const JobId& Run::id() const {
   return job_->record().id;
 }
@@ -228,6 +234,10 @@ std::optional<std::string> Run::user() const {
   return job_->record().become_user ? job_->record().user : std::nullopt;
 }
 
+std::optional<uid_t> Run::uid() const {
+  return job_->record().uid;
+}
+
 bool Run::has_own_cgroups() const {
   return enclosure_of(job_->record()).is_ours();
 }
@@ -240,8 +250,30 @@ bool Run::has_timed_out() const {
   return job_->progress().timed_out;
 }
 
+bool Run::was_ended_by_oom() const {
+  return job_->progress().ended_by_oom;
+}
+
+bool Run::is_running() const {
+  return job_->progress().stage == Stage::running;
+}
+
 std::map<std::string, std::string> Run::task_environment() const {
   return job::task_environment(*job_);
+}
+
+Result<std::vector<Run>> runs_of_user(const Host& host, uid_t uid) {
+  std::vector<Run> runs;
+  for (const ledger::Record& record : records_of(host, TRY(list_jobs(host)))) {
+    if (record.uid != uid) continue;
+    auto run = Run::open(host, record.id, record.run_id);
+    if (!run.failed_as(ErrorKind::gone)) runs.push_back(TRY(std::move(run)));
+  }
+  return runs;
+}
+
+std::optional<JobId> job_holding(const Host& host, pid_t pid) {
+  return job_of_process(host, pid);
 }
 
 }  // namespace pinfold::job

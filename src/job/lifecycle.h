@@ -29,6 +29,7 @@
 #include "resource/origin.h"
 #include "resource/owner.h"
 #include "resource/request.h"
+#include "scratch/view.h"
 
 namespace pinfold::cgroup {
 class Entrance;
@@ -56,6 +57,9 @@ struct Launch {
   // The cgroup that the scheduler has made for the job, as /proc/PID/cgroup spells it. Pinfold then
   // measures the job, and sets no limit.
   std::optional<std::string> scheduler_cgroup;
+  JobSettings settings;  // the caller's, which overrule the site's
+  // A directory that the scheduler has made for the job. A private /tmp gets one of the same name.
+  std::string tmp_directory;
 };
 
 // How an adapter knows one of its jobs from another launcher's job that has the same id.
@@ -70,6 +74,7 @@ struct TaskSetup {
   std::map<std::string, std::string> environment;
   std::optional<CpuSet> affinity;  // set where no cpuset binds the task
   std::string_view oom_score;      // empty to keep the inherited one
+  scratch::View private_view;      // to be entered while the task is still root
   // For a supervisor that forks more processes later: each writes "0" to all of these files.
   std::vector<std::string> procs_files;
 };
@@ -90,6 +95,11 @@ struct Entry {
   // Set where the scheduler has put the processes in a cgroup beneath Launch::scheduler_cgroup. It
   // is the name of that cgroup.
   std::optional<std::string> scheduler_leaf;
+  // What `spawn` starts is the scheduler's own shepherd, which must live to end the task.
+  bool spawns_supervisor = false;
+
+  // The processes are a login session. That is no task: nobody waits for it, and it never leaves.
+  bool is_session = false;
 };
 
 // A task between enter() and leave(). It holds descriptors, all of which close on exec.
@@ -196,6 +206,7 @@ class Run {
   [[nodiscard]] TaskTotals tasks();
   [[nodiscard]] bool is_suspended() const;
   [[nodiscard]] bool has_processes() const;
+  [[nodiscard]] std::vector<pid_t> processes() const;
 
   // These are as they were at the last call that took the job's lock.
   [[nodiscard]] const JobId& id() const;
@@ -208,9 +219,13 @@ class Run {
   [[nodiscard]] std::optional<Exit> exit() const;
   // Whom the tasks run as, if the launch said so.
   [[nodiscard]] std::optional<std::string> user() const;
+  [[nodiscard]] std::optional<uid_t> uid() const;  // of the job's user
   [[nodiscard]] bool has_own_cgroups() const;
   [[nodiscard]] bool was_killed() const;
   [[nodiscard]] bool has_timed_out() const;
+  // Whether an OOM kill has ended the whole job, as `oom_kills` can ask.
+  [[nodiscard]] bool was_ended_by_oom() const;
+  [[nodiscard]] bool is_running() const;  // its start is complete, and its end has not begun
   // As in each TaskSetup, for a supervisor that needs it before enter().
   [[nodiscard]] std::map<std::string, std::string> task_environment() const;
 
@@ -222,6 +237,11 @@ class Run {
 
   std::unique_ptr<Job> job_;
 };
+
+// The jobs of one user that this boot has started.
+Result<std::vector<Run>> runs_of_user(const Host& host, uid_t uid);
+// Unset for a process that is in no job.
+[[nodiscard]] std::optional<JobId> job_holding(const Host& host, pid_t pid);
 
 // A host that a job had from `since` until now, and on which it never started.
 struct UnusedHost {

@@ -4,12 +4,13 @@
 #include <csignal>
 
 #include "cgroup/kill.h"
+#include "job/oom_end.h"
 
 namespace pinfold::job {
 
 Monitor::Monitor(Job& job) : job_(job), sampler_(job) {
   const ledger::Record& record = job.record();
-  if (record.time_limit && record.started_uptime)
+  if (record.time_limit && record.started_uptime && !record.grant.is_watched())
     deadline_ = *record.started_uptime + *record.time_limit;
 }
 
@@ -19,7 +20,14 @@ Duration Monitor::due() const {
 
 void Monitor::poll() {
   const Duration now = uptime();
-  if (now >= sampler_.due()) sampler_.sample();
+  if (now >= sampler_.due()) {
+    sampler_.sample();
+    if (must_end_for_oom(job_)) {
+      const auto lock = job_.lock_running();
+      job_.log_failure(lock ? end_for_oom(job_, *lock) : lock.error(),
+                       "cannot end it after an OOM kill");
+    }
+  }
   if (deadline_ && now >= *deadline_) enforce_time_limit();
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cgroup/leaf.h"
 #include "cgroup/position.h"
 #include "job/enclosure/enclosure.h"
 
@@ -43,6 +44,9 @@ MoveWatch::Seen MoveWatch::examine(const Process& process, Belongs belongs) {
   // A leaf is named after a supervisor, which comes and goes, or after an adopted process, whose
   // earlier children are outside by right.
   if (leaf == std::to_string(process.pid)) return Seen::gone;
+  // The same holds for sshd's own process, with which a session enters.
+  if (leaf == cgroup::kSessions && proc::status(process.pid).value_or({}).uid == 0)
+    return Seen::gone;
   if (outside.empty()) return Seen::inside;
   if (leaf.empty() && belongs == Belongs::perhaps) return Seen::gone;
   if (is_coming_or_going(process.directory, !leaf.empty())) return Seen::gone;

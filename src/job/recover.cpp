@@ -13,6 +13,7 @@
 #include "job/job.h"
 #include "job/monitor_process.h"
 #include "proc/timed_read.h"
+#include "scratch/backlog.h"
 
 namespace pinfold::job {
 namespace {
@@ -116,8 +117,10 @@ Result<Recovery> recover(const Host& host) {
       recovery.troubles.push_back(status.error());
     }
   }
-  if (const Status started = delivery::start_deliverer(host.config()); !started) {
-    recovery.troubles.push_back(started.error());
+  for (const auto start : {delivery::start_deliverer, scratch::start_remover}) {
+    if (const Status started = start(host.config()); !started) {
+      recovery.troubles.push_back(started.error());
+    }
   }
   return recovery;
 }

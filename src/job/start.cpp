@@ -15,6 +15,8 @@
 #include "job/monitor_process.h"
 #include "job/pid_map.h"
 #include "job/recover.h"
+#include "job/site_settings.h"
+#include "job/unowned_memory.h"
 #include "ledger/repair.h"
 #include "placement/place.h"
 #include "topology/host.h"
@@ -28,6 +30,7 @@ struct Plan {
   ledger::Record record;
   topology::Topology topology;
   std::vector<Device> devices;  // also those that are only there to be fenced
+  Terms terms;
 };
 
 // The scheduler removes it when the job is cancelled.
@@ -65,10 +68,20 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
     record.observed = TRY(find_scheduler_cgroup(*launch.scheduler_cgroup));
   record.root =
       TRY(cgroup::locate_root(config.cgroup_root, cgroup::Delegation{launch.may_ask_systemd}));
+  plan.terms = TRY(terms_of(config, launch, record));
+  record.private_areas =
+      scratch::Areas::of(plan.terms.private_areas, concat(record.id, '-', record.run_id), config);
   return plan;
 }
 
 Status build(Job& job, const Plan& plan) {
+  // These come first, since any user can read the run id from the job's cgroup.
+  const scratch::Areas& areas = job.record().private_areas;
+  TRY(scratch::make(areas));
+  if (const auto& user = plan.launch.user) {
+    TRY(scratch::make_tmp_directory(areas, plan.launch.tmp_directory, *user));
+  }
+  if (plan.terms.lacks_private_areas) job.progress().unenforced.emplace_back("private");
   job.progress().environment =
       TRY(enclosure_of(job.record()).build(job, plan.devices, plan.launch.request.best_effort));
   job.progress().among_gpus = std::ranges::any_of(plan.devices, device::is_readable);
@@ -88,13 +101,44 @@ Status check_name_is_free(const Host& host, const ledger::Record& record) {
                     "use another job id, or remove that cgroup");
 }
 
+enum class Try : bool { first, after_recovery };
+
+Result<Grant> place(const Plan& plan, const Site& site, const Bookings& bookings,
+                    const BytesByNode& unowned) {
+  const Request& request = plan.terms.request;
+  if (unowned.empty()) return placement::place(plan.topology, site, bookings, request);
+  auto grant = placement::place(plan.topology, site, with_unowned(bookings, unowned), request);
+  if (grant || !placement::place(plan.topology, site, bookings, request)) return grant;
+  return grant.error().with_remedy(concat(
+      total_of(unowned), " of shared memory belongs to no job; 'pinfold doctor memory' names it"));
+}
+
+// A watched job that would be refused runs all the same, and books nothing.
+Status add_grant(const Plan& plan, const Site& site, Result<Grant> placed, Try which,
+                 ledger::Record& record) {
+  const bool will_try_again = which == Try::first && placed.failed_as(ErrorKind::no_room);
+  if (!placed && plan.terms.mode == Mode::watch && !will_try_again) {
+    record.refusal = printable(placed.error().cause);
+    const Request& request = plan.terms.request;
+    placed = Grant{.cpus = plan.topology.cpus() - site.reserved_cpus,
+                   .mems = plan.topology.memory_nodes(),
+                   .floats = true,
+                   .memory = request.memory,
+                   .swap = request.swap,
+                   .pids = request.pids};
+  }
+  record.grant = plan.terms.added_to(TRY(std::move(placed)));
+  return {};
+}
+
 // The cgroups are built under the ledger's lock, so that no change of a pool can pass this job by.
-Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan& plan) {
+Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan& plan,
+                           const BytesByNode& unowned, Try which) {
   ledger::Record record = plan.record;
   record.root = TRY(cgroup::prepare_root(record.root));
   const Site site = site_within(record.root, host.config().site, plan.topology);
   TRY(check_name_is_free(host, record));
-  record.grant = TRY(placement::place(plan.topology, site, ledger.bookings(), plan.launch.request));
+  TRY(add_grant(plan, site, place(plan, site, ledger.bookings(), unowned), which, record));
   record.started = std::chrono::system_clock::now();
   record.started_uptime = uptime();
 
@@ -110,15 +154,16 @@ Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan&
   if (built) return job;
   // What cannot be undone now stays booked, for recovery.
   Status undone = enclosure_of(job.record()).undo(job, uptime());
+  if (undone) undone = remove_private_areas(job);
   if (undone) undone = ledger.release(job.journal);
   if (undone) undone = resize_shared_pools(host, ledger, plan.topology, site);
   job.log_failure(undone, "cannot undo its start");
   return built.error();
 }
 
-enum class Try : bool { first, after_recovery };
-
 Result<Job> attempt(const Host& host, const Plan& plan, Try which) {
+  const BytesByNode unowned =
+      plan.terms.request.memory ? unowned_memory(host, plan.topology) : BytesByNode();
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(host.store()));
   if (!ledger.is_valid()) {
     TRY(ledger::repair(host.store(), ledger, plan.record.root));
@@ -126,7 +171,7 @@ Result<Job> attempt(const Host& host, const Plan& plan, Try which) {
       return make_error(ErrorKind::no_room, "a crash or a reboot may have left dead jobs");
     }
   }
-  auto job = book_and_build(host, ledger, plan);
+  auto job = book_and_build(host, ledger, plan, unowned, which);
   if (!job) cgroup::tidy_root(plan.record.root);
   ledger.commit();
   return job;

@@ -10,6 +10,7 @@
 #include "cgroup/counters.h"
 #include "cgroup/rules_daemon.h"
 #include "job/enclosure/enclosure.h"
+#include "job/oom_end.h"
 #include "proc/oom_score.h"
 
 namespace pinfold::job {
@@ -28,7 +29,8 @@ CpuTimes reaped_times() {
 }
 
 std::string_view oom_score_for(const Job& job) {
-  if (job.record().grant.job_class == JobClass::reclaimed) return "1000";
+  const Grant& grant = job.record().grant;
+  if (grant.job_class == JobClass::reclaimed && !grant.is_watched()) return "1000";
   // An execution daemon's immunity would leave a job at its limit with no process to kill.
   return proc::has_negative_oom_score() ? "0" : "";
 }
@@ -44,15 +46,22 @@ Result<cgroup::OriginalCgroups> cgroups_to_return_to(const Job& job) {
 // A failure changes nothing.
 Status admit(Job& job, const Entry& entry, TaskLeaf& task) {
   ledger::Progress& progress = job.progress();
+  if (progress.ended_by_oom) {
+    return Error{concat("job ", job.record().id, " was ended by an OOM kill"),
+                 "start it again with more memory", ENOMEM, ErrorKind::over_limit};
+  }
   const ledger::Progress before = progress;
   Status admitted = enclosure_of(job.record()).admit(job, entry, task);
-  if (admitted && (entry.spawn || !entry.processes.empty())) {
+  if (entry.is_session) {
+    progress.left_processes = true;
+  } else if (admitted && (entry.spawn || !entry.processes.empty())) {
     progress.tasks.names.insert(task.name);
     if (!progress.command) progress.command = printable(entry.command, kLongestCommand);
   }
   if (admitted) admitted = job.save();
   if (admitted) return {};
   progress = before;
+  if (entry.is_session) return admitted;
   job.log_failure(task.leaf.remove(uptime()), "cannot remove a task's cgroup");
   return admitted;
 }
@@ -64,7 +73,7 @@ Status enter(Job& job, const Entry& entry, TaskLeaf& task) {
   if (std::ranges::count(entry.processes, getpid()) > 0) {
     task.original_cgroups = TRY(cgroups_to_return_to(job));
   }
-  if (enclosure_of(job.record()).is_ours()) {
+  if (entry.is_session || enclosure_of(job.record()).is_ours()) {
     // The supervisor's children inherit that. The job's report will say if it did not hold.
     std::vector<pid_t> pids = entry.processes;
     pids.push_back(entry.supervisor);
@@ -72,13 +81,15 @@ Status enter(Job& job, const Entry& entry, TaskLeaf& task) {
   }
   // The lock is kept until the processes are inside, so that no Finish can pass them by.
   Lock lock = TRY(job.lock_running());
-  task.setup = {.environment = task_environment(job), .oom_score = oom_score_for(job)};
+  task.setup = {.environment = task_environment(job),
+                .oom_score = oom_score_for(job),
+                .private_view = job.record().private_areas.view()};
   TRY(admit(job, entry, task));
   if (entry.supervisor == getpid()) task.reaped_before = reaped_times();
 
   Status placed = enclosure_of(job.record()).place(job, entry, task);
   lock.release();
-  if (!placed) {
+  if (!placed && !entry.is_session) {
     job.log_failure(leave(job, task, std::nullopt, Leftovers::quarantine),
                     "cannot undo a task that did not start");
   }
@@ -116,6 +127,7 @@ Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>
   if (lock.failed_as(ErrorKind::gone)) return report::Rogues{};
   if (!lock) return lock.error();
   const bool was_inside = note_end(job, *lock, task, exit);
+  job.log_failure(end_for_oom(job, *lock), "cannot end it after an OOM kill");
   // In a job of release 0.1.0 the tasks have no names, so a repeat cannot be told.
   const bool is_repeat = !was_inside && job.record().origin;
   return enclosure_of(job.record()).release(job, task, leftovers, is_repeat);

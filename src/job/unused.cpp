@@ -34,7 +34,8 @@ Result<report::Report> report_unused(const Host& host, const UnusedHost& unused,
                                   .peak_memory = Bytes{},
                                   .peak_held = Bytes{},
                                   .oom_kills = 0,
-                                  .limit_exceeded = false},
+                                  .limit_exceeded = false,
+                                  .left = Bytes{}},
                         .origin = unused.description.origin,
                         .unused = report::Unused{unused.cpus}};
   report.grant.job_class = JobClass::dedicated;

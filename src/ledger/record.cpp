@@ -72,6 +72,8 @@ void each_of_record(R& record, Visit visit) {
   visit("grant", record.grant);
   visit("root", record.root);
   visit("observed", record.observed);
+  visit("private", record.private_areas);
+  visit("refusal", record.refusal);
 }
 
 template <typename P, typename Visit>
@@ -97,6 +99,7 @@ void each_of_progress(P& progress, Visit visit) {
   visit("timed_out", progress.timed_out);
   visit("killed", progress.killed);
   visit("lost", progress.lost);
+  visit("ended_by_oom", progress.ended_by_oom);
   visit("report", progress.report);
   visit("unbooked", progress.unbooked);
 }

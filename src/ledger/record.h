@@ -23,6 +23,7 @@
 #include "resource/origin.h"
 #include "resource/owner.h"
 #include "resource/usage.h"
+#include "scratch/areas.h"
 
 namespace pinfold::ledger {
 
@@ -44,6 +45,8 @@ struct Record {
   Grant grant;
   cgroup::Root root;
   std::optional<cgroup::Foreign> observed;  // its cgroup, where that is not ours and not in `root`
+  scratch::Areas private_areas;
+  std::string refusal;  // in watch mode: why the job would not have started
 };
 
 // Stages only ever advance.
@@ -83,7 +86,7 @@ struct Progress {
   bool left_processes = false;              // some process was not reaped by a supervisor of ours
   cgroup::ProcessList rogues;               // named as their tasks ended, before Finish
   cgroup::ProcessList found;                // by Finish, which notes them before it kills them
-  std::vector<proc::Identity> supervisors;  // the scheduler's, in the scheduler's cgroups
+  std::vector<proc::Identity> supervisors;  // the scheduler's, which are inside the job
 
   // Sampled peaks; the CPU time that supervisors reaped; the OOM kills of leaves that are gone, and
   // whether the supervisors saw the job's own limit run out.
@@ -92,8 +95,9 @@ struct Progress {
   bool degraded = false;            // a granted CPU was offline at some time
   std::set<std::string> moved_out;  // the controllers under which a process was seen outside
   bool timed_out = false;
-  bool killed = false;  // on request
-  bool lost = false;    // its owner died
+  bool killed = false;        // on request
+  bool lost = false;          // its owner died
+  bool ended_by_oom = false;  // we have killed the rest of it after an OOM kill
 
   std::string report;     // from Stage::composed on
   bool unbooked = false;  // the grant is free again, and only the report is left to write

@@ -42,8 +42,7 @@ void Parser::option(const char* name, std::string_view value, std::string_view h
 }
 
 Result<Invocation> Parser::parse(Arguments arguments) {
-  std::string config_file;
-  option("config", "FILE", "read this configuration (default: $PINFOLD_CONFIG)", config_file);
+  option("config", "FILE", "read this configuration (default: $PINFOLD_CONFIG)", config_file_);
   if (program_prefix(usage_).empty()) {
     option("version", {}, "show the version", [this](const std::string&) -> Status {
       TRY(print(concat(words(usage_.synopsis).front(), ' ', kVersion, '\n')));
@@ -61,7 +60,7 @@ Result<Invocation> Parser::parse(Arguments arguments) {
   if (usage_.operands == Operands::command && operands.empty()) {
     return misuse("there is no command to run");
   }
-  return Invocation{TRY(load_config(config_file)), std::move(operands)};
+  return Invocation{TRY(load_config(config_file_)), std::move(operands)};
 }
 
 Result<std::vector<std::string>> Parser::read_options(Arguments arguments) const {

@@ -57,6 +57,8 @@ class Parser {
 
   // Runs the handlers and loads the configuration. For --help it prints the help and exits.
   Result<Invocation> parse(Arguments arguments);
+  // The value of --config, also after parse() has failed to load that file.
+  [[nodiscard]] const std::string& config_file() const { return config_file_; }
   // A complaint about the command line, which points to --help.
   [[nodiscard]] Error misuse(std::string cause) const;
 
@@ -73,6 +75,7 @@ class Parser {
 
   Usage usage_;
   std::vector<Option> options_;
+  std::string config_file_;
 };
 
 // A whole number from 1 to 2^31 - 1.

@@ -2,6 +2,9 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -16,6 +19,12 @@ std::string host_name() {
   utsname names{};
   uname(&names);
   return printable(names.nodename);
+}
+
+bool is_same_host(std::string_view one, std::string_view other) {
+  return std::ranges::equal(
+      one.substr(0, one.find('.')), other.substr(0, other.find('.')),
+      [](unsigned char a, unsigned char b) { return tolower(a) == tolower(b); });
 }
 
 Result<CpuSet> online_cpus() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "base/id_set.h"
 #include "base/result.h"
@@ -11,6 +12,8 @@ namespace pinfold::proc {
 // Changes at every boot. A pid or a cgroup saved under another boot id means nothing.
 Result<std::string> boot_id();
 [[nodiscard]] std::string host_name();
+// Whatever their domains and their letter case.
+[[nodiscard]] bool is_same_host(std::string_view one, std::string_view other);
 Result<CpuSet> online_cpus();
 
 }  // namespace pinfold::proc

@@ -90,6 +90,16 @@ std::string encode(const Report& report) {
   if (!report.moved_out.empty()) json["moved_out"] = report.moved_out;
   if (report.host_went_down) json["host_went_down"] = true;
   if (report.unused) json["unused"]["cpus"] = report.unused->cpus;
+  if (const auto& use = report.scratch) {
+    json["scratch"] = {{"tmp_bytes", use->tmp},
+                       {"shm_bytes", use->shm},
+                       {"ipc_bytes", use->ipc},
+                       {"is_lower_bound", use->is_lower_bound}};
+  }
+  if (const auto& watch = report.watch) {
+    json["watch"]["effects"] = watch->effects;
+    if (!watch->refusal.empty()) json["watch"]["refusal"] = watch->refusal;
+  }
   return dump(json);
 }
 
@@ -125,6 +135,16 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "host_went_down", report.host_went_down);
   if (const Json* unused = find_member(json, "unused")) {
     read_member(*unused, "cpus", report.unused.emplace().cpus);
+  }
+  if (const Json* use = find_member(json, "scratch")) {
+    read_member(*use, "tmp_bytes", report.scratch.emplace().tmp);
+    read_member(*use, "shm_bytes", report.scratch->shm);
+    read_member(*use, "ipc_bytes", report.scratch->ipc);
+    read_member(*use, "is_lower_bound", report.scratch->is_lower_bound);
+  }
+  if (const Json* watch = find_member(json, "watch")) {
+    read_member(*watch, "effects", report.watch.emplace().effects);
+    read_member(*watch, "refusal", report.watch->refusal);
   }
 }
 

@@ -16,6 +16,7 @@
 #include "resource/grant.h"
 #include "resource/job_id.h"
 #include "resource/origin.h"
+#include "resource/scratch_use.h"
 #include "resource/usage.h"
 
 namespace pinfold::report {
@@ -36,6 +37,12 @@ struct Rogues {
 // The job had the host, and ran nothing on it. The scheduler has not said which CPUs it had.
 struct Unused {
   std::optional<unsigned> cpus;
+};
+
+// In watch mode: what enforcing would have done.
+struct Watch {
+  std::vector<std::string> effects;  // names from report/watch.h
+  std::string refusal;               // why the job would not have started
 };
 
 struct Report {
@@ -64,6 +71,8 @@ struct Report {
   std::vector<std::string> moved_out;
   bool host_went_down = false;  // and that is how the job was lost
   std::optional<Unused> unused;
+  std::optional<ScratchUse> scratch;  // for a job with private areas
+  std::optional<Watch> watch;
 
   // The host, as the job's scheduler names it.
   [[nodiscard]] const std::string& node() const {

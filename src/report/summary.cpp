@@ -1,14 +1,18 @@
 #include "report/summary.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "base/signal_names.h"
 #include "base/text.h"
+#include "report/watch.h"
 
 namespace pinfold::report {
 namespace {
 
 constexpr size_t kMostListed = 5;
+// The kernel's counters are not exact enough to speak of less.
+constexpr Bytes kLeastWorthTelling = mib(8);
 
 std::string headline(const Report& report) {
   std::string line = concat("job ", report.id, ' ', ending(report));
@@ -52,6 +56,27 @@ void list_processes(std::vector<std::string>& lines, std::string_view heading,
   lines.push_back(concat(heading, ": ", join(names, ", ")));
 }
 
+std::string scratch_line(const ScratchUse& use) {
+  std::vector<std::string> parts;
+  for (const auto& [size, place] : {std::pair(use.tmp, "/tmp"), std::pair(use.shm, "/dev/shm"),
+                                    std::pair(use.ipc, "System V segments")}) {
+    if (size > Bytes{}) parts.push_back(concat(*size, " in ", place));
+  }
+  if (parts.empty()) return "";
+  return concat("removed its private scratch space: ", use.is_lower_bound ? "at least " : "",
+                join(parts, ", "));
+}
+
+std::string watch_line(const Watch& watch) {
+  std::vector<std::string> meanings;
+  for (const auto& [name, meaning] : kEffects) {
+    if (std::ranges::count(watch.effects, name) > 0) meanings.emplace_back(meaning);
+  }
+  if (meanings.empty()) return "it ran in watch mode, and enforcing would have changed nothing";
+  if (!watch.refusal.empty()) meanings.front() += concat(" (", watch.refusal, ')');
+  return "it ran in watch mode; enforcing would have " + join(meanings, ", and ");
+}
+
 }  // namespace
 
 std::string ending(const Report& report) {
@@ -83,15 +108,27 @@ std::vector<std::string> incidents(const Report& report) {
                                             : " because memory ran out outside the job"));
   }
   const Rogues& rogues = report.rogues;
-  list_processes(lines, concat("killed ", counted(rogues.count, "rogue")), rogues.processes,
-                 rogues.count);
+  list_processes(lines, concat(report.watch ? "found " : "killed ", counted(rogues.count, "rogue")),
+                 rogues.processes, rogues.count);
   list_processes(lines, concat(rogues.stuck_count, " stuck, keeping the job's grant until gone"),
                  rogues.stuck, rogues.stuck_count);
   if (!report.moved_out.empty()) {
     lines.push_back(concat("other software moved a process out of the job's cgroups (",
                            join(report.moved_out, ", "), "); an admin can run 'pinfold doctor'"));
   }
-  if (!report.unenforced.empty()) lines.push_back("not enforced: " + join(report.unenforced, ", "));
+  if (report.usage.left >= kLeastWorthTelling) {
+    lines.push_back(concat("left ", *report.usage.left,
+                           " of the host's memory in use; remove its files in /dev/shm or another "
+                           "tmpfs, and its System V segments"));
+  }
+  if (std::string line = report.scratch ? scratch_line(*report.scratch) : ""; !line.empty()) {
+    lines.push_back(std::move(line));
+  }
+  if (report.watch) {
+    lines.push_back(watch_line(*report.watch));
+  } else if (!report.unenforced.empty()) {
+    lines.push_back("not enforced: " + join(report.unenforced, ", "));
+  }
   if (report.degraded) lines.emplace_back("one of the job's CPUs was offline for a time");
   return lines;
 }

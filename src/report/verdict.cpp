@@ -42,6 +42,7 @@ Verdict verdict(const Circumstances& known) {
   const bool cut_short = was_cut_short(known);
   const Exit exit = cut_short ? Exit{.signal = SIGKILL} : known.exit.value_or(Exit{});
   if (known.lost) return {exit, Reason::lost};
+  if (known.ended_by_oom && known.limit_exceeded) return {exit, Reason::oom};
   if (known.timed_out) return {exit, Reason::timeout};
   const bool unasked_sigkill = exit.shell_status() == 128 + SIGKILL && !known.killed && !cut_short;
   if (known.limit_exceeded && unasked_sigkill) return {exit, Reason::oom};

@@ -16,6 +16,7 @@ struct Circumstances {
   bool timed_out = false;
   bool killed = false;  // on request, as by a scheduler's delete
   bool lost = false;
+  bool ended_by_oom = false;     // the rest of the job was killed after an OOM kill
   size_t open_tasks = 0;         // that have entered the job and not left it
   bool found_processes = false;  // some were alive when Finish began
 };
@@ -41,7 +42,8 @@ struct Verdict {
 };
 
 // A job is `oom` only if its task died as the OOM killer's victims do, by SIGKILL or with a shell's
-// 137, at its own limit, and nobody had asked for its death.
+// 137, at its own limit, and nobody had asked for its death. Or else, if such a kill was made to
+// end the whole job.
 [[nodiscard]] Verdict verdict(const Circumstances& circumstances);
 
 // The exit that stands for a job, once another of its tasks has ended with `later`.

@@ -117,6 +117,7 @@ constexpr void for_each(Visit visit) {
        .csv = {19, "oom_kills"},
        .metric = {"pinfold_job_oom_kills_total", "Processes killed for memory."}});
   row(Total(&Usage::limit_exceeded), {.json = {"memory", "limit_exceeded"}});
+  row(Total(&Usage::left), {.json = {"memory", "left_bytes"}});
 
   row(Total(&Usage::read), {.json = {"io", "read_bytes"}, .metric = io("read")});
   row(Total(&Usage::written), {.json = {"io", "write_bytes"}, .metric = io("write")});

@@ -9,6 +9,7 @@
 #include "base/id_set.h"
 #include "base/json_fwd.h"
 #include "base/units.h"
+#include "resource/job_settings.h"
 #include "resource/request.h"
 
 namespace pinfold {
@@ -32,6 +33,12 @@ struct Grant {
   std::vector<std::string> devices;  // ids
   std::optional<Bytes> gpu_memory;   // set where the job has this share of its one device
 
+  Mode mode = Mode::enforce;  // in watch mode, the rest is what the job would have been given
+  Bytes memory_margin;        // the part of `memory` that the site has added
+  PrivateAreas private_areas;
+  OomKills oom_kills = OomKills::process;
+
+  [[nodiscard]] bool is_watched() const { return mode == Mode::watch; }
   friend bool operator==(const Grant&, const Grant&) = default;
 };
 

@@ -24,6 +24,12 @@ Result<Enum> choose(std::string_view text, std::string_view what,
 
 }  // namespace
 
+Bytes total_of(const BytesByNode& by_node) {
+  Bytes total;
+  for (const auto& [node, size] : by_node) total += size;
+  return total;
+}
+
 Result<JobClass> parse_job_class(std::string_view text) {
   return choose<JobClass>(text, "class", kClasses);
 }

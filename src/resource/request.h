@@ -27,6 +27,8 @@ Result<Strategy> parse_strategy(std::string_view text);
 using BytesByNode = std::map<NodeId, Bytes>;
 using Labels = std::map<std::string, std::string>;
 
+[[nodiscard]] Bytes total_of(const BytesByNode& by_node);
+
 struct Request {
   std::optional<JobClass> job_class;  // dedicated if CPUs are asked for in any way, else shared
   std::string pool;                   // one of the site's named pools; empty for the default

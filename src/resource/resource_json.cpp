@@ -20,6 +20,10 @@ void to_json(Json& json, const Grant& grant) {
   if (grant.swap) json["swap_bytes"] = grant.swap;
   if (grant.pids) json["pids"] = grant.pids;
   if (grant.gpu_memory) json["gpu_memory_bytes"] = grant.gpu_memory;
+  if (grant.is_watched()) json["mode"] = to_string(grant.mode);
+  if (grant.memory_margin > Bytes{}) json["memory_margin_bytes"] = grant.memory_margin;
+  if (grant.private_areas.any()) json["private"] = grant.private_areas.names();
+  if (grant.oom_kills == OomKills::job) json["oom_kills"] = to_string(grant.oom_kills);
 }
 
 void from_json(const Json& json, Grant& grant) {
@@ -38,6 +42,17 @@ void from_json(const Json& json, Grant& grant) {
   read_member(json, "swap_bytes", grant.swap);
   read_member(json, "pids", grant.pids);
   read_member(json, "gpu_memory_bytes", grant.gpu_memory);
+  if (const Json* name = find_member(json, "mode")) {
+    grant.mode = or_throw(parse_mode(name->get_ref<const std::string&>()));
+  }
+  read_member(json, "memory_margin_bytes", grant.memory_margin);
+  std::vector<std::string> areas;
+  read_member(json, "private", areas);
+  // A later release may know more of them.
+  for (const std::string& name : areas) grant.private_areas.add(name).ignore();
+  if (const Json* name = find_member(json, "oom_kills")) {
+    grant.oom_kills = or_throw(parse_oom_kills(name->get_ref<const std::string&>()));
+  }
 }
 
 namespace {

@@ -40,6 +40,7 @@ struct Usage {
   std::optional<BytesByNode> peak_by_node;  // of held memory
   std::optional<uint64_t> oom_kills;
   std::optional<bool> limit_exceeded;  // whether the job's own limit caused an OOM kill
+  std::optional<Bytes> left;           // shared memory that has outlived the job
 
   std::optional<Bytes> read;
   std::optional<Bytes> written;

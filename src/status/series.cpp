@@ -155,9 +155,23 @@ Bytes add_zones(Exposition& page, const job::HostResources& resources) {
       page.gauge("pinfold_zone_available", "What is not granted of that.", id, available);
     }
     if (zone.tier == topology::Tier::gpu) continue;
+    const auto unowned = resources.unowned.find(zone.node);
+    page.gauge("pinfold_zone_unowned_memory_bytes", "Shared memory that belongs to no job.", node,
+               unowned == resources.unowned.end() ? Bytes{} : unowned->second);
     memory += Bytes{zone.resource(placement::kMemoryResource).capacity};
   }
   return memory;
+}
+
+void add_outside(Exposition& page, const std::vector<job::OutsideProcess>& processes) {
+  for (const auto& [user, total] : job::sum_by_user(processes)) {
+    const LabelSet id = LabelSet().with("user", user);
+    page.gauge("pinfold_outside_processes", "A user's processes that belong to no job.", id,
+               total.processes);
+    page.gauge("pinfold_outside_held_bytes", "Their anonymous and shared memory.", id, total.held);
+    page.gauge("pinfold_outside_cpu_seconds", "The CPU time of those that are alive.", id,
+               total.cpu_time);
+  }
 }
 
 void add_host(Exposition& page, const Snapshot& snapshot) {
@@ -190,6 +204,7 @@ void add_host(Exposition& page, const Snapshot& snapshot) {
 std::string series_of(const Snapshot& snapshot) {
   Exposition page;
   add_host(page, snapshot);
+  if (snapshot.outside) add_outside(page, *snapshot.outside);
   std::optional<Bytes> host_memory;
   if (snapshot.resources) host_memory = add_zones(page, *snapshot.resources);
   std::vector<Device> devices;

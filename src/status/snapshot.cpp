@@ -88,6 +88,7 @@ Snapshot take_snapshot(const job::Host& host, const std::vector<device::Reading>
   sources["zones"] = keep(job::host_resources(host.config()), snapshot.resources);
   sources["incidents"] = keep(job::read_incidents(host.store()), snapshot.incidents);
   sources["delivery"] = keep(delivery::count_backlog(host.config().spool_dir), snapshot.backlog);
+  sources["outside"] = keep(job::find_outside(host), snapshot.outside);
   return snapshot;
 }
 

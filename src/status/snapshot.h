@@ -12,6 +12,7 @@
 #include "job/host_resources.h"
 #include "job/incidents.h"
 #include "job/listing.h"
+#include "job/outside.h"
 
 namespace pinfold::status {
 
@@ -33,6 +34,7 @@ struct Snapshot {
   std::optional<job::HostResources> resources;
   std::optional<job::Incidents> incidents;
   std::optional<delivery::Backlog> backlog;
+  std::optional<std::vector<job::OutsideProcess>> outside;
   std::map<std::string, Status> sources;  // how the reading of each part went
 
   // A line for each source that failed.

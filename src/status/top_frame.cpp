@@ -87,6 +87,12 @@ class Frame {
     if (now_.backlog && now_.backlog->undelivered() > 0) {
       lines.push_back(counted(now_.backlog->undelivered(), "undelivered report"));
     }
+    if (now_.outside && !now_.outside->empty())
+      lines.push_back(job::describe_outside(*now_.outside));
+    if (now_.resources && !now_.resources->unowned.empty()) {
+      lines.push_back(concat(total_of(now_.resources->unowned),
+                             " of shared memory belongs to no job, and counts as granted"));
+    }
     std::string text;
     for (const std::string& line : lines) text += palette_.paint(Colour::red, "! " + line) + '\n';
     return text;
@@ -116,7 +122,7 @@ class Frame {
 
   [[nodiscard]] std::string nodes() const {
     if (!now_.resources) return "";
-    const auto& [topology, site, bookings] = *now_.resources;
+    const auto& [topology, site, bookings, unowned] = *now_.resources;
     Rows rows{{"NODE", "CORES", "MEMORY HELD", "GRANTED", "OF"}};
     for (const placement::Zone& zone : placement::zones_of(topology, site, bookings).zones) {
       const placement::Resource memory = zone.resource(placement::kMemoryResource);

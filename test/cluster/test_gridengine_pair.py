@@ -5,9 +5,9 @@ import re
 
 import pytest
 
-from harness import MIB, boots, pair
+from harness import MIB, boots, pair, ssh
 from harness.gridengine import call, cpu_seconds, size
-from harness.gridengine_pair import SEPARATE, SUMMED, PairCell, PairGrid
+from harness.gridengine_pair import CONFIG, SEPARATE, SUMMED, PairCell, PairGrid
 from harness.paths import BUILD
 from harness.reports import assert_origin
 
@@ -78,6 +78,16 @@ def test_qacct_and_the_reports_agree_with_what_mpi_ranks_measured(grid):
     assert page.startswith(f"Job {job.number}.1 exited with status 0")
     together = float(re.search(r"2 hosts +together\n.*\n.* held ([\d.]+) MiB", page)[1])
     assert together == pytest.approx((held_bytes(near) + held_bytes(far)) / MIB, abs=1)
+
+
+def test_mpi_over_ssh_is_wholly_accounted_for(grid):
+    ssh.start_sshd_on_node2(CONFIG, "jobs-only")
+    job = grid.spread("-l h_rss=150M", ssh.MPIRUN)
+    reports = [*grid.delivered(job, "node1"), *grid.delivered(job, "node2")]
+    assert reports[0]["exit"]["code"] == 0, job.output("e")
+    ssh.check_ranks_are_accounted([*map(json.loads, job.output().splitlines())], reports)
+    assert reports[1]["grant"]["memory_bytes"] == 300 * MIB
+    assert grid.page(job).startswith(f"Job {job.number}.1 exited with status 0")
 
 
 # Each of these is `sh FILE NAME` on node2. It waits for files that the job's script makes.

@@ -40,7 +40,8 @@ def test_a_batch_job_is_limited_cleaned_up_and_reported_to_the_master(slurm, nod
     report = job.release()
     assert not strays_live(node)
     assert report["exit"] == {"code": 3, "signal": None, "reason": "exited"}
-    assert (report["user"], report["labels"]) == ("ada", {"account": "physics", "name": "fold"})
+    assert (report["user"], report["labels"]) == (
+        "ada", {"account": "physics", "name": "fold", "partition": "main"})
     assert id_set(report["grant"]["cpus"]) == granted
     assert (report["grant"]["memory_bytes"], report["unenforced"]) == (200 * MIB, [])
     assert [rogue["pid"] for rogue in report["rogues"]["processes"]] == [daemon]

@@ -7,9 +7,9 @@ from datetime import datetime
 
 import pytest
 
-from harness import MIB, boots, pair
+from harness import MIB, boots, pair, ssh
 from harness.slurm import accounts, jobstats_in, ours_in, requests, wait_until
-from harness.slurm_pair import DELIVERED, PLUGIN, Cluster
+from harness.slurm_pair import CONFIG, DELIVERED, PLUGIN, Cluster
 
 pytestmark = boots("slurm-pair")
 
@@ -78,6 +78,36 @@ def test_sacct_agrees_with_what_mpi_ranks_measured_themselves(cluster):
     assert {rogue["host"] for rogue in summary["rogues"]} == {"node1", "node2"}
     assert summary["worst_host"]["name"] == "node2"
     assert summary["worst_host"]["peak_held_bytes"] >= 240 * MIB
+
+
+def check_mpi_over_ssh(cluster):
+    ssh.start_sshd_on_node2(CONFIG, "jobs-only")
+    job = cluster.submit("-N 2 --ntasks-per-node 2 --mem 400M --job-name fold", ssh.MPIRUN)
+    reports = cluster.await_reports(job)
+    assert reports[0]["exit"] == EXITED, cluster.output(job)
+    ssh.check_ranks_are_accounted([json.loads(line) for line in cluster.output(job).splitlines()
+                                   if line.startswith("{")], reports)
+    assert [r["labels"]["name"] for r in reports] == ["fold", "fold"]
+    assert [r["labels"]["partition"] for r in reports] == ["main", "main"]
+    cluster.publish()
+    [summary] = cluster.summaries(job)
+    assert summary["hosts_reported"] == 2 and summary["peak_held_bytes"] >= 130 * MIB
+
+
+def test_mpi_over_ssh_is_wholly_accounted_for(cluster):
+    """No step has run on node2, so the session has to start the job there."""
+    check_mpi_over_ssh(cluster)
+
+
+def test_an_oom_kill_on_the_second_node_can_end_the_whole_job(cluster):
+    cluster.configure('oom_kills = "job"')
+    try:
+        job = cluster.submit("-N 2 --ntasks-per-node 1 --mem 100M",
+                             "srun sh -c '[ $SLURM_NODEID = 0 ] || hold 300 </dev/null; sleep 999'")
+        assert cluster.await_reports(job)[1]["exit"]["reason"] == "oom"
+    finally:
+        cluster.configure()
+    assert cluster.page(job).startswith(f"Job {job}.1 ran out of its memory on node2 after ")
 
 
 def test_an_oom_on_the_second_node_is_the_jobs(cluster):
@@ -263,3 +293,9 @@ def test_a_node_that_loses_power_is_named_before_and_after_it_is_back(publishing
     assert (summary["reason"], summary["missing_hosts"], summary["cpu_seconds"]) == (
         "lost", [], None)
     assert (summary["worst_host"]["name"], summary["worst_host"]["went_down"]) == ("node2", True)
+
+
+def test_mpi_over_ssh_is_wholly_accounted_for_where_slurm_makes_no_cgroups(machines):
+    machines.bring_up(plugin=f"{PLUGIN} no-extra", mode="bare")
+    check_mpi_over_ssh(machines)
+    machines.close()

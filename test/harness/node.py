@@ -181,6 +181,7 @@ class Node:
         """
         found = [f"booking {path.name}" for path in self.state_dir.glob("jobs/[!.]*")]
         if self.layout:
+            found += [f"private {path}" for path in self.private_areas()]
             found += [f"cgroup {path}" for path in self._job_cgroups()]
             found += [f"process {pid}: {command}"
                       for pid, command in kernel.processes_since(self._earlier | besides).items()]
@@ -188,6 +189,11 @@ class Node:
             found += [f"process {pid}: {command}" for pid in kernel.pids() - self._earlier - besides
                       if f"{self.dir}/" in (command := kernel.proc_file(pid, "cmdline"))]
         return found
+
+    def private_areas(self):
+        tmp = Path(self._settings.get("private_tmp_dir", "/tmp"))
+        return [*tmp.glob("pinfold-*-tmp"), *Path("/dev/shm").glob("pinfold-*-shm"),
+                *self.state_dir.glob("ipc/*"), *self.state_dir.glob("removals/*")]
 
     def assert_clean(self):
         # A job's monitor ends a moment after the job.
@@ -213,9 +219,11 @@ class Node:
 
     def _job_cgroups(self):
         return [Path(entry) for root in self.roots() for entry in os.scandir(root)
-                if entry.is_dir() and entry.name != "supervisors"]
+                if entry.is_dir() and entry.name not in ("supervisors", "released")]
 
     def _clear_away(self):
+        for path in self.private_areas() if self.layout else []:
+            subprocess.run(["sh", "-c", 'umount -q "$0"; rm -rf "$0"', path])
         for _ in range(50 if self.layout else 0):
             for pid in kernel.processes_since(self._earlier):
                 with contextlib.suppress(ProcessLookupError):
@@ -235,4 +243,6 @@ class Node:
 def _toml(value):
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {_toml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_toml, value)) + "]"
     return json.dumps(value, default=str)

@@ -40,9 +40,9 @@ class Cluster:
         CONFIG.write_text(f'state_dir = "/disk/state"\nspool_dir = "/disk/spool"\n{more}\n'
                           f'[delivery]\ndirectory = "{DELIVERED}"\n')
 
-    def bring_up(self, *conf, plugin):
+    def bring_up(self, *conf, plugin, mode="native"):
         """Starts Slurm anew, unless it runs with these lines of slurm.conf and plugstack.conf."""
-        settings = [SOURCE / "test/cluster/slurm-up", "native", "--pair", "--accounting",
+        settings = [SOURCE / "test/cluster/slurm-up", mode, "--pair", "--accounting",
                     "--plugin", plugin, *[word for line in conf for word in ("--conf", line)]]
         if settings == self._settings:
             return

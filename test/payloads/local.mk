@@ -7,7 +7,8 @@ check_PROGRAMS += test/bin/burn test/bin/hold test/bin/libfaults.so test/bin/str
 test_bin_burn_SOURCES = test/payloads/burn.c
 test_bin_hold_SOURCES = test/payloads/hold.c
 test_bin_stray_SOURCES = test/payloads/stray.c
-check_PROGRAMS += test/bin/claim
+check_PROGRAMS += test/bin/claim test/bin/leave
+test_bin_leave_SOURCES = test/payloads/leave.c
 test_bin_claim_SOURCES = test/payloads/claim.c
 test_bin_libfaults_so_SOURCES = test/payloads/faults.c
 test_bin_libfaults_so_CFLAGS = $(AM_CFLAGS) -fPIC
@@ -26,10 +27,11 @@ test/bin/ranks: test/payloads/ranks.c
 # The programs as `make install` lays them out, for guests that follow the manual.
 system-test-programs: test/installed
 test/installed: $(bin_PROGRAMS) $(bin_SCRIPTS) $(pkglibexec_PROGRAMS) $(spank_PROGRAMS) \
-  $(lib_LTLIBRARIES) $(pkginclude_HEADERS) $(spanksource_DATA)
+  $(pam_PROGRAMS) $(lib_LTLIBRARIES) $(pkginclude_HEADERS) $(spanksource_DATA)
 	$(AM_V_GEN)rm -rf $@ && $(MAKE) -s DESTDIR=$(abs_builddir)/$@ install-binPROGRAMS \
 	  install-binSCRIPTS install-pkglibexecPROGRAMS install-spankPROGRAMS install-spanksourceDATA \
-	  install-libLTLIBRARIES install-pkgincludeHEADERS >/dev/null || { rm -rf $@; exit 1; }
+	  install-libLTLIBRARIES install-pamPROGRAMS install-pkgincludeHEADERS >/dev/null || \
+	  { rm -rf $@; exit 1; }
 
 # The example, built from what is installed there and nothing else.
 system-test-programs: test/bin/installed-execd
@@ -39,7 +41,7 @@ test/bin/installed-execd: docs/examples/execd.c test/installed
 	$(AM_V_CCLD)$(CC) $(test_bin_example_execd_CFLAGS) -Itest/installed$(includedir) -o $@ $< \
 	  -Ltest/installed$(libdir) -lpinfold
 clean-local:
-	rm -rf test/installed
+	rm -rf test/installed test/packages
 
 # The soak at its full length. SOAK_FLAGS goes to pytest: make soak SOAK_FLAGS=--seed=7
 .PHONY: soak

@@ -194,8 +194,12 @@ def test_promtool_accepts_the_rules_and_they_fire_when_they_should(node):
               'pinfold_job_state{jobid="2",state="running"}': "1x31",
               'pinfold_undelivered_reports{state="waiting"}': "0x20 5x10",
               'pinfold_undelivered_reports{state="refused"}': "0x31",
+              'pinfold_outside_processes{user="ada"}': "2x31",
+              'pinfold_zone_unowned_memory_bytes{zone="node-0"}': "20x31",
+              'pinfold_zone_capacity{zone="node-0",resource="memory"}': "100x31",
               "pinfold_oom_kills_total": "0+1x31", "pinfold_rogues_total": "9999+1x31"}
-    firing = "PinfoldAgentDown", "PinfoldJobStuck", "PinfoldManyOomKills"
+    firing = ("PinfoldAgentDown", "PinfoldJobStuck", "PinfoldManyOomKills",
+              "PinfoldProcessesOutsideJobs", "PinfoldMemoryOwnedByNoJob")
     (node.scratch / "test.yml").write_text(json.dumps({"rule_files": [str(RULES)], "tests": [{
         "interval": "1m",
         "input_series": [{"series": name, "values": values} for name, values in series.items()],

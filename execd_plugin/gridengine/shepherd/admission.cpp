@@ -85,6 +85,9 @@ Result<job::Run> start_job(const job::Host& host, const Spool& spool, TaskSpec s
                      .owner = {.path = spec.name.job_directory, .removal_kills = !spec.is_master()},
                      .origin = origin_of(spec, cluster_name(), hostfile),
                      .needs_monitor = !spec.is_master()};
+  if (const auto made = spec.environment.find("TMPDIR"); made != spec.environment.end()) {
+    launch.tmp_directory = made->second;
+  }
   if (spec.is_master()) launch.owner.process = TRY(proc::identify(getpid()));
 
   end_earlier_run(host, spec.name);

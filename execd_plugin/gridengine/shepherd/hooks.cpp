@@ -54,14 +54,15 @@ Status Hooks::prepare(const std::optional<CpuSet>& cpus) {
   Variables variables(ours.begin(), ours.end());
   const Grant& grant = run_.grant();
   const JobConfig& config = spec_.config;
-  if (!grant.floats) variables["SGE_BINDING"] = join(cpus.value_or(grant.cpus).ids(), " ");
+  if (!grant.floats && !grant.is_watched())
+    variables["SGE_BINDING"] = join(cpus.value_or(grant.cpus).ids(), " ");
   TRY(spool_.write("environment", with_values(TRY(spool_.read("environment")), variables)));
 
   // sge_shepherd would count the cores within the cpuset, and bind the job to the wrong ones. That
   // of 9.1 would overrule cores_from_slots. execd needs the line back, to know which cores are in
   // use.
   const auto [key, none] = no_binding(config);
-  binding_hidden_ = config.has(key) && config[key] != none;
+  binding_hidden_ = !grant.is_watched() && config.has(key) && config[key] != none;
   if (!binding_hidden_) return {};
   return spool_.write("config", with_values(config.text(), {{key, none}}));
 }
@@ -115,6 +116,7 @@ void Hooks::on_signal(int signal) {
   const int meaning = meaning_of(signal, spool_);
   const JobConfig& config = spec_.config;
   if (meaning == SIGKILL) log_failure(run_.note_kill(), "cannot note that it is deleted");
+  if (run_.grant().is_watched()) return;
   // A site that has its own way to end or suspend a job does not want ours.
   if (meaning == SIGKILL && !kill_at_ && !config.names_program("terminate_method")) {
     kill_at_ = uptime() + time_to_kill(config);

@@ -13,6 +13,7 @@
 #include "execd_plugin/gridengine/execd.h"
 #include "execd_plugin/gridengine/settings.h"
 #include "execd_plugin/gridengine/shepherd/admission.h"
+#include "execd_plugin/gridengine/shepherd/bypass.h"
 #include "execd_plugin/gridengine/shepherd/hooks.h"
 #include "execd_plugin/gridengine/shepherd/notice.h"
 #include "log/syslog.h"
@@ -146,16 +147,19 @@ Result<FailCode> run(const Spool& spool, const TaskName& name, const shepherd::S
       .supervise(bin_dir, signals);
 }
 
-Result<Failed> serve() {
+Result<Failed> serve(AdminIds admin, const shepherd::Signals& signals) {
   char directory[PATH_MAX];
   if (getcwd(directory, sizeof directory) == nullptr) return os_error("find the job's directory");
   const TaskName name = TRY(name_task(directory));
-  const shepherd::Signals signals;
   // A restarted execd looks for its shepherds by this name.
   prctl(PR_SET_NAME, "sge_shepherd");
   setsid();
   const Spool spool = TRY(Spool::open(directory, TRY(regain_root())));
   const Result<FailCode> result = run(spool, name, signals);
+  if (!result) {
+    bypass_if_watched(result.error().during(concat("job ", name.id)), admin,
+                      signals.original_mask());
+  }
   log::if_failed(result, concat("job ", name.id, " does not start"));
   const FailCode code =
       result ? *result : FailCode{failed_by(result.error()), "pinfold: " + result.error().text()};
@@ -175,8 +179,11 @@ int main(int argc, char** argv) {
                                  "Runs each Grid Engine job under Pinfold.");
   }
   log::to_syslog();
-  const Result<gridengine::Failed> failed = gridengine::serve();
+  const gridengine::AdminIds admin{geteuid(), getegid()};
+  const shepherd::Signals signals;
+  const Result<gridengine::Failed> failed = gridengine::serve(admin, signals);
   if (failed) return static_cast<int>(*failed);
+  gridengine::bypass_if_watched(failed.error(), admin, signals.original_mask());
   log::error(failed.error().text());
   write_all(STDERR_FILENO, concat("pinfold: ", failed.error().text(), '\n'), "").ignore();
   return static_cast<int>(gridengine::Failed::host);

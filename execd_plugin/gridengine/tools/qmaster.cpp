@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <boost/property_tree/xml_parser.hpp>
+#include <ctime>
 #include <sstream>
 
 #include "base/text.h"
@@ -181,6 +182,28 @@ Result<unsigned> slots_in(const std::string& xml, std::string_view job) {
     }
   }
   return slots;
+}
+
+Result<std::vector<RunningJob>> running_jobs_in(const std::string& xml) {
+  const ptree document = TRY(parse_xml(xml));
+  std::vector<RunningJob> jobs;
+  for (const auto& [tag, row] : children(document, "job_info.queue_info")) {
+    const auto id = as_job_id(concat(row.get("JB_job_number", ""), '.', row.get("tasks", "1")));
+    const std::string queue = row.get("queue_name", "");
+    if (!id || queue.empty()) continue;
+    auto job = std::ranges::find(jobs, *id, &RunningJob::id);
+    if (job == jobs.end()) {
+      // It is in local time.
+      std::tm start{.tm_isdst = -1};
+      strptime(row.get("JAT_start_time", "").c_str(), "%Y-%m-%dT%H:%M:%S", &start);
+      job = jobs.insert(
+          job, {*id, std::chrono::system_clock::from_time_t(std::max<time_t>(mktime(&start), 0))});
+    }
+    const std::string host = queue.substr(queue.find('@') + 1);
+    if (std::ranges::count(job->hosts, host) == 0) job->hosts.push_back(host);
+    if (row.get("master", "MASTER") == "MASTER") job->master = host;
+  }
+  return jobs;
 }
 
 }  // namespace pinfold::gridengine

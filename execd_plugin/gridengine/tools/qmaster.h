@@ -27,4 +27,13 @@ Result<Consumables> with_grants(Consumables consumables, const std::string& xml,
 // The sum over the queues of `qstat -f -xml`, for the job "42.1".
 Result<unsigned> slots_in(const std::string& xml, std::string_view job);
 
+struct RunningJob {
+  JobId id;
+  Timestamp start;
+  std::vector<std::string> hosts;
+  std::string master;  // the host of its master task
+};
+// From `qstat -g t -s r -xml`.
+Result<std::vector<RunningJob>> running_jobs_in(const std::string& xml);
+
 }  // namespace pinfold::gridengine

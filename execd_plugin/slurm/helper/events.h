@@ -10,8 +10,9 @@
 // slurmctld is asked only for what slurmd does not say, and never before a job starts if that can
 // be avoided. docs/slurm.md counts the requests.
 //
-// An error drains the node, except in admit and dismiss, where a job could have caused it. What
-// does not go wrong for the job, such as a master that is silent, is only a line of the reply.
+// An error drains the node, except in watch mode, and in admit and dismiss, where a job could have
+// caused it. What does not go wrong for the job, such as a master that is silent, is only a line of
+// the reply.
 #pragma once
 
 #include <sys/types.h>
@@ -35,6 +36,7 @@ struct Event {
   std::vector<std::string> arguments;  // all of it, from the event's name on
 
   // From plugstack.conf.
+  std::string config_file;
   bool best_effort = false;
   bool no_comment = false;
   bool no_extra = false;
@@ -57,6 +59,7 @@ struct Event {
 
   // What slurmd tells a prolog or an epilog. Under RunInJob it tells nothing.
   std::string account;
+  std::string partition;
   std::optional<unsigned> restarts;
   std::optional<unsigned> node_count;
   std::string nodes;  // in a late prolog, only those of the step
@@ -121,6 +124,9 @@ Status end_lost_run(const job::Host& host, const Directory& notes, uint32_t job)
 // Prepares the cgroup root, and moves this process to its supervisors. A child of slurmstepd may
 // be born among the job's processes, under their limits and their device fence.
 Status leave_job_cgroups(const job::Host& host);
+
+// For an event that has failed. In watch mode that must neither fail the job nor drain the node.
+[[nodiscard]] bool is_watched(const Event& event);
 
 // Whether the failure of a start means that the next job would fail here too.
 [[nodiscard]] bool drains_node(ErrorKind kind);

@@ -10,6 +10,11 @@ namespace {
 
 constexpr Format kAnswerFormat{"slurm-facts", 1};
 
+// A job that was submitted to several partitions has the one that it runs in first.
+void set_partition(std::string_view list, Labels& labels) {
+  if (!list.empty()) labels["partition"] = printable(list.substr(0, list.find(',')));
+}
+
 }  // namespace
 
 std::optional<LastAnswer> load_answer(const Directory& notes, uint32_t job) {
@@ -41,6 +46,7 @@ Description describe_job(const Event& event) {
   if (event.node_count) origin.leads = event.node_count == 1U && !is_component;
   Description description{.origin = origin};
   if (!event.account.empty()) description.labels["account"] = printable(event.account);
+  set_partition(event.partition, description.labels);
   return description;
 }
 
@@ -51,6 +57,7 @@ void set_id(const std::string& id, Description& description) {
 
 void add_facts(const JobFacts& facts, Description& description) {
   if (!facts.account.empty()) description.labels["account"] = printable(facts.account);
+  set_partition(facts.partition, description.labels);
   if (!facts.name.empty()) description.labels["name"] = printable(facts.name);
   set_id(facts.shown_id, description);
   if (!description.origin || facts.requeued) return;

@@ -60,6 +60,7 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.flag("run-in-job", "the extern step stands in for prolog and epilog", event.run_in_job);
   parser.flag("relay", "the steps run in the job's own namespaces", event.relay);
   parser.option("account", "NAME", "the job's account", event.account);
+  parser.option("partition", "NAME", "its partition", event.partition);
   parser.option("restarts", "N", "how often it was requeued", event.restarts, number_if_any);
   parser.option("node-count", "N", "how many nodes it has", event.node_count, number_if_any);
   parser.option("nodes", "LIST", "those nodes", event.nodes);
@@ -89,12 +90,13 @@ Result<Reply> parse_and_handle(cli::Arguments arguments, Event& event,
                       "spank_pinfold.so runs this, and adds its options from plugstack.conf."});
   declare_options(parser, event);
   auto invocation = parser.parse(arguments);
+  event.config_file = parser.config_file();
   if (invocation.failed_as(ErrorKind::bad_request)) {
     return invocation.error().with_remedy("fix the Pinfold line in plugstack.conf");
   }
   const auto host = TRY(job::Host::open(TRY(std::move(invocation)).config));
   Result<Reply> reply = handle(*host, event);
-  if (!reply && event.run_in_job) {
+  if (!reply && event.run_in_job && !is_watched(event)) {
     log::if_failed(note_refusal(*host, event.job), "the job may start before it is requeued");
   }
   return reply;
@@ -112,6 +114,12 @@ Result<int> handle(cli::Arguments arguments) {
     return 0;
   }
   log::error(reply.error().during(arguments.front()).text());
+  if (event.job != 0 && is_watched(event)) {
+    Reply harmless;
+    harmless.log(reply.error().during(concat("job ", event.job, " is in watch mode, and goes on")));
+    TRY(caller.answer(to_fields(harmless)));
+    return 0;
+  }
   if (kOnError == OnError::drain) drain_node(event, reply.error());
   return caller.answer(reply.error()).error();
 }

@@ -6,6 +6,7 @@
 #include "execd_plugin/slurm/helper/background.h"
 #include "execd_plugin/slurm/helper/events.h"
 #include "execd_plugin/slurm/helper/extra.h"
+#include "execd_plugin/slurm/helper/facts.h"
 #include "execd_plugin/slurm/note.h"
 
 namespace pinfold::slurm {
@@ -56,6 +57,17 @@ Result<Reply> sweep(const job::Host& host, const Event& event) {
 Status leave_job_cgroups(const job::Host& host) {
   TRY(host.prepare_shared_root());
   return host.move_to_supervisors();
+}
+
+bool is_watched(const Event& event) {
+  // The job's note may be what has failed, and a step's own variables are its user's.
+  return is_in_watch_mode(event.config_file, [&]() -> Result<config::Subject> {
+    const JobFacts facts = TRY(Master(event.slurm_conf).job(event.job));
+    if (!facts.uid) return Error{"slurmctld does not say whose job it is"};
+    Description description;
+    add_facts(facts, description);
+    return config::Subject::of(description.labels, proc::user_name(*facts.uid), *facts.uid);
+  });
 }
 
 bool drains_node(ErrorKind kind) {

@@ -104,7 +104,9 @@ struct Admission {
       log::if_failed(set_mark(notes, event.job, Mark::began), "the job may get a second report");
       update_extra_later(host, event);
     }
-    if (is_first && !run && drains_node(run.error().kind)) drain_node(event, run.error());
+    if (is_first && !run && drains_node(run.error().kind) && !is_watched(event)) {
+      drain_node(event, run.error());
+    }
     return run;
   }
 
@@ -129,15 +131,17 @@ struct Admission {
     std::map<pid_t, CpuSet> bindings;
     if (run.has_own_cgroups()) {
       if (note.lacks_gpus) TRY(run.note_unenforced("devices"));
-      devices = TRY(device::inventory(host.config().devices, host.config().state_dir));
       bindings = bindings_of(event);
+    }
+    if (run.has_own_cgroups() && !run.grant().is_watched()) {
+      devices = TRY(device::inventory(host.config().devices, host.config().state_dir));
     }
     const job::Task task = TRY(run.enter(entry));
     // Moving a task undoes its binding, so that is given again. The kernel keeps it within the
     // cpuset, and refuses one that lies outside.
     for (const auto& [pid, cpus] : bindings) static_cast<void>(proc::AffinityMask(cpus).apply(pid));
 
-    Reply reply{.procs_files = task.setup().procs_files};
+    Reply reply{.procs_files = task.setup().procs_files, .private_view = task.setup().private_view};
     if (!event.tasks.empty()) reply.leaf = task.leaf_name();
     describe_environment(task.setup().environment, note.gpus, devices, reply);
     const Timestamp started = run.started().value_or(Timestamp{});
@@ -233,6 +237,10 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
     step.usage = so_far.usage;
   }
   Reply reply{.for_user = report::incidents(step)};
+  // Where the script runs, its death ends the job.
+  if (run.was_ended_by_oom() && !has_script_here(notes, event.job, note)) {
+    reply.log(Master(note.slurm_conf).cancel(event.job));
+  }
   // Only a script on another node can have told this one the job's start.
   const bool may_be_first = note.is_first_node && run.description().waited == Duration{};
   if (event.comments() && speaks_for_job && (event.step == kBatchStep || may_be_first)) {

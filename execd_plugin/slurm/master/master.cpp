@@ -26,6 +26,7 @@ JobFacts JobFacts::of(uint32_t job, RpcWords words) {
   const bool is_component = number_in(words, "het_job") > 0U;
   JobFacts facts{.name = text("name"),
                  .account = text("account"),
+                 .partition = text("partition"),
                  .uid = number_in(words, "uid"),
                  .shown_id = array_task_in(words).value_or(
                      is_component ? concat(text("het_job"), '+', text("het_offset")) : concat(job)),
@@ -67,6 +68,11 @@ Result<NodeFacts> Master::node(const std::string& name) const {
 Status Master::set_admin_comment(uint32_t id, const std::string& text) const {
   TRY(rpc().call("set the AdminComment",
                  {{"call", "set-comment"}, {"job", concat(id)}, {"text", text}}));
+  return {};
+}
+
+Status Master::cancel(uint32_t id) const {
+  TRY(rpc().call("cancel the job", {{"call", "cancel-job"}, {"job", concat(id)}}));
   return {};
 }
 

@@ -15,6 +15,7 @@ namespace pinfold::slurm {
 struct JobFacts {
   std::string name;
   std::string account;
+  std::string partition;
   std::optional<uid_t> uid;
   std::string shown_id;             // as squeue shows it: 12, 12_3 or 12+1
   bool is_later_component = false;  // of a heterogeneous job, whose first one has the script
@@ -63,6 +64,7 @@ class Master {
   Result<NodeFacts> node(const std::string& name) const;
 
   Status set_admin_comment(uint32_t id, const std::string& text) const;
+  Status cancel(uint32_t id) const;
   Status set_extra(const std::string& node, const std::string& text) const;
   Status drain(const std::string& node, const std::string& reason) const;
 

@@ -7,6 +7,7 @@
 // skipped.
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,6 +67,7 @@ static void put_job(const struct request* request, const slurm_job_info_t* job) 
   const uint32_t state = job->job_state & JOB_STATE_BASE;
   put_text(request, "name", job->name);
   put_text(request, "account", job->account);
+  put_text(request, "partition", job->partition);
   put_number(request, "array", job->array_job_id);
   put_number(request, "array_index", job->array_task_id);
   put_number(request, "het_job", job->het_job_id);
@@ -151,6 +153,16 @@ static void set_comment(const struct request* request) {
 #endif
   change.admin_comment = text_in(request, "text");
   if (slurm_update_job(&change) != 0) put_failure(request, errno);
+}
+
+static void cancel_job(const struct request* request) {
+#if SLURM_VERSION_NUMBER >= SLURM_VERSION_NUM(26, 5, 0)
+  slurm_step_id_t which = SLURM_STEP_ID_INITIALIZER;
+  which.job_id = number_in(request, "job");
+#else
+  const uint32_t which = number_in(request, "job");
+#endif
+  if (slurm_kill_job(which, SIGKILL, 0) != 0) put_failure(request, errno);
 }
 
 // One connection serves all calls. NULL, after an answer that says why, if there is none.
@@ -282,6 +294,7 @@ static void answer(const struct request* request) {
   } kCalls[] = {{"load-job", load_job},
                 {"load-node", load_node},
                 {"set-comment", set_comment},
+                {"cancel-job", cancel_job},
                 {"load-records", load_records},
                 {"set-record-comment", set_record_comment},
                 {"commit", commit},

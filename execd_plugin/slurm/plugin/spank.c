@@ -12,11 +12,13 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <slurm/slurm.h>
@@ -24,6 +26,7 @@
 
 #include "call.h"
 #include "environment.h"
+#include "private_view.h"
 #include "settings.h"
 #include "stepd_thread.h"
 
@@ -40,11 +43,17 @@ const struct {
 
 enum { kLongestWord = 120 << 10 };  // exec takes 128 KiB
 enum { kAdmissionSize = 64 << 10, kLongestCommand = 2048, kMostProcsFiles = 32 };
+enum { kLongestWaitSeconds = 900 };
+
+// In memory that slurmstepd shares with the step's tasks, which are forked before it is filled.
+struct admission {
+  sem_t decided;
+  char reply[kAdmissionSize];  // empty unless the step was admitted
+};
 
 // Slurm gives callbacks no context, and each step a process of its own.
 static struct {
-  // The reply that admitted the step, in memory that its tasks, which are forked before it, share.
-  char* admission;
+  struct admission* admission;
   char* tasks;  // "12,13"
   size_t forked;
   size_t ended;
@@ -158,6 +167,7 @@ static bool tell_with_node(const struct callback* callback, struct command comma
 static void add_job_variables(struct command* command) {
   static const char* const kOptions[][2] = {{"gpus", "SLURM_JOB_GPUS"},
                                             {"account", "SLURM_JOB_ACCOUNT"},
+                                            {"partition", "SLURM_JOB_PARTITION"},
                                             {"restarts", "SLURM_JOB_RESTART_COUNT"},
                                             {"node-count", "SLURM_JOB_NUM_NODES"},
                                             {"nodes", "SLURM_NODELIST"},
@@ -243,8 +253,24 @@ static void admit(const struct callback* callback) {
   const char* rest = reply;
   step.leaf = next_field(&rest, "leaf");
   open_procs_files(reply);
-  if (step.admission != NULL) snprintf(step.admission, kAdmissionSize, "%s", reply);
+  if (step.admission != NULL) snprintf(step.admission->reply, kAdmissionSize, "%s", reply);
   free(reply);
+}
+
+static void end_waiting(void) {
+  if (step.admission != NULL) sem_post(&step.admission->decided);
+}
+
+// In a task. Each wakes the next. It gives up if slurmstepd dies, or long after the helper would.
+static void await_decision(void) {
+  const pid_t parent = getppid();
+  for (int seconds = 0; seconds < kLongestWaitSeconds && getppid() == parent; ++seconds) {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    ++deadline.tv_sec;
+    if (sem_timedwait(&step.admission->decided, &deadline) == 0) break;
+  }
+  end_waiting();
 }
 
 // No task goes on before the last is forked, so one call admits them all. The extern step has none.
@@ -256,6 +282,7 @@ static bool note_fork(void* argument) {
     char* tasks = NULL;
     // A task that is not counted keeps the step from being admitted.
     if (asprintf(&tasks, "%s%s%d", text_of(step.tasks), step.forked > 0 ? "," : "", task) < 0) {
+      end_waiting();
       return true;
     }
     free(step.tasks);
@@ -265,6 +292,7 @@ static bool note_fork(void* argument) {
     return false;
   }
   admit(callback);
+  end_waiting();
   return true;
 }
 
@@ -299,9 +327,9 @@ int slurm_spank_init(spank_t spank, int count, char** options) {
     slurm_error("pinfold: cannot start a thread: %s", strerror(code));
     return 0;
   }
-  void* shared =
-      mmap(NULL, kAdmissionSize, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared != MAP_FAILED) step.admission = shared;
+  struct admission* shared =
+      mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (shared != MAP_FAILED && sem_init(&shared->decided, 1, 0) == 0) step.admission = shared;
   return 0;
 }
 
@@ -317,15 +345,30 @@ int slurm_spank_task_post_fork(spank_t spank, int count, char** options) {
   return run_in_stepd(note_fork, &callback) ? 0 : -1;
 }
 
+// In the task, while it is still root. After a failure the job fails.
+int slurm_spank_task_init_privileged(spank_t spank, int count, char** options) {
+  (void)spank;
+  (void)count;
+  (void)options;
+  if (step.admission == NULL) return 0;
+  await_decision();
+  if (step.admission->reply[0] == '\0') {
+    // An admission that comes later would find the task without its private areas.
+    step.admission = NULL;
+    return 0;
+  }
+  return enter_private_view(step.admission->reply) ? 0 : -1;
+}
+
 // In the task, as its user. After a failure the job fails.
 int slurm_spank_task_init(spank_t spank, int count, char** options) {
   (void)count;
   (void)options;
-  if (step.admission == NULL || step.admission[0] == '\0') {
+  if (step.admission == NULL) {
     slurm_error("pinfold: the task does not start, since its limits are not in force");
     return -1;
   }
-  set_task_environment(spank, step.admission);
+  set_task_environment(spank, step.admission->reply);
   return 0;
 }
 
@@ -339,6 +382,7 @@ int slurm_spank_task_exit(spank_t spank, int count, char** options) {
 int slurm_spank_exit(spank_t spank, int count, char** options) {
   const struct callback callback = {spank, count, options};
   stop_stepd_thread();
+  end_waiting();
   dismiss(&callback);
   return 0;
 }

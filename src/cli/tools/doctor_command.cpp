@@ -24,6 +24,9 @@ std::vector<Check> all_checks() {
                             {"files", doctor::check_files},   {"devices", doctor::check_devices},
                             {"jobs", doctor::check_jobs},     {"delivery", doctor::check_delivery}};
   checks.push_back({"machine", doctor::check_machine});
+  checks.push_back({"settings", doctor::check_settings});
+  checks.push_back({"outside", doctor::check_outside});
+  checks.push_back({"memory", doctor::check_memory});
   std::ranges::copy(adapter_checks(), std::back_inserter(checks));
   checks.push_back({"probe", doctor::check_probe});
   return checks;
@@ -72,8 +75,9 @@ Result<int> doctor_command(Arguments arguments) {
   Parser parser(
       {"doctor [OPTION]... [CHECK]...",
        "Checks this host, runs a probe job, and gives the remedy for each finding. Exits with 1\n"
-       "if one is a failure. The checks are kernel, cgroups, files, devices, jobs, delivery and\n"
-       "probe, and gridengine and slurm where their daemon runs. It is safe beside running jobs.",
+       "if one is a failure. The checks are kernel, cgroups, files, devices, jobs, delivery,\n"
+       "machine, settings, outside, memory and probe, and also gridengine, slurm and ssh where\n"
+       "their daemon runs. It is safe beside running jobs.",
        {"pinfold doctor", "pinfold doctor --json delivery jobs"},
        Operands::anywhere});
   bool as_json = false;

@@ -9,6 +9,7 @@
 #include "report/read/reader.h"
 #include "report/render/formats.h"
 #include "report/render/page.h"
+#include "report/render/watch_summary.h"
 
 namespace pinfold::cli {
 namespace {
@@ -67,6 +68,8 @@ Result<Query> read_query(Arguments arguments) {
   parser.option("since", "TIME", "ended then or later: 2026-01-05[T09:00] in UTC, or 7d ago",
                 filter.since, moment);
   parser.option("until", "TIME", "ended before then", filter.until, moment);
+  parser.flag("watched", "jobs in watch mode: whom enforcing would have hit, and how",
+              filter.watched);
   parser.option("sum", "KEY", "add up by: user, account or host", query.sum, accounting::parse_key);
   parser.flag("json", "one line of JSON for each report or sum", json);
   parser.flag("csv", "the same as CSV, under a line of names", csv);
@@ -110,9 +113,18 @@ class Answer {
         progress_(progress),
         list_(query.format, palette_),
         totals_{query.sum.value_or(accounting::Key::user)},
-        paged_(query.filter.job && !query.sum && query.format == render::ReportFormat::table) {}
+        paged_(query.filter.job && !query.sum && query.format == render::ReportFormat::table) {
+    if (query.filter.watched && !paged_ && !query.sum &&
+        query.format == render::ReportFormat::table) {
+      watched_.emplace();
+    }
+  }
 
   Status add(const Entry& entry) {
+    if (watched_) {
+      watched_->add(entry);
+      return {};
+    }
     if (query_.sum) {
       totals_.add(entry);
       return {};
@@ -125,6 +137,7 @@ class Answer {
   }
 
   std::string rest() {
+    if (watched_) return watched_->text();
     if (query_.sum) return render::format_totals(totals_, query_.format, palette_);
     if (paged_) return render::report_pages(accounting::join_runs(std::move(reports_)), palette_);
     return list_.take();
@@ -151,6 +164,7 @@ class Answer {
   render::ReportList list_;
   accounting::Totals totals_;
   bool paged_;
+  std::optional<render::WatchSummary> watched_;
   std::set<uint64_t> tasks_;
   std::vector<report::Report> reports_;
 };

@@ -60,6 +60,11 @@ Result<int> zones_command(Arguments arguments) {
     TRY(print(dump(document) + '\n'));
   } else {
     std::string text = zones_text(zones);
+    for (const auto& [node, size] : resources.unowned) {
+      text += concat("\nNode ", node, " has ", size,
+                     " of shared memory that belongs to no job, and "
+                     "is not available.\n'pinfold doctor memory' names it.\n");
+    }
     if (earlier) {
       text += lost.empty() ? "\nNothing was lost.\n" : "\nLost:\n  " + join(lost, "\n  ") + '\n';
     }

@@ -22,7 +22,7 @@ struct CgroupPlace {
 // It has no state. A caller of the functions that take a Job& holds the job's lock.
 class Enclosure {
  public:
-  // Whether Pinfold sets the job's limits, and may freeze it or change its CPUs.
+  // Whether Pinfold has made the job's cgroups, and may freeze it.
   [[nodiscard]] virtual bool is_ours() const = 0;
   [[nodiscard]] virtual CgroupPlace place_of(const ledger::Record& record) const = 0;
 
@@ -45,6 +45,8 @@ class Enclosure {
                                          bool is_repeat) const = 0;
 
   virtual Status send_signal(Job& job, int signal) const = 0;
+  // One SIGKILL for each process but the scheduler's supervisors, which go on to end the job.
+  virtual Status kill_tasks(Job& job) const = 0;
   // Before Finish kills whatever is inside.
   virtual void await_supervisors(const Job& job) const = 0;
 
@@ -61,6 +63,15 @@ class Enclosure {
 [[nodiscard]] inline const Enclosure& enclosure_of(const ledger::Record& record) {
   return record.observed ? scheduler_cgroups() : own_cgroups();
 }
+
+// Whether Pinfold sets the job's limits.
+[[nodiscard]] inline bool is_enforced(const ledger::Record& record) {
+  return enclosure_of(record).is_ours() && !record.grant.is_watched();
+}
+
+[[nodiscard]] std::vector<pid_t> live_supervisors(const Job& job);
+// Unsaved.
+Status add_supervisor(Job& job, pid_t pid);
 
 // For what only the one who owns the cgroups may do.
 Status check_is_ours(const Job& job);

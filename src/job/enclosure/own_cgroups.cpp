@@ -1,4 +1,4 @@
-// A job in cgroups that Pinfold makes, limits and removes.
+// A job in cgroups that Pinfold makes, limits and removes. In watch mode they get no limits.
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
@@ -72,11 +72,34 @@ Result<report::Rogues> kill_leftovers(Job& job, const cgroup::Tree& leaf) {
                         std::move(stuck.processes)};
 }
 
+// They run on, and nobody is told of them before the job's end.
+Result<report::Rogues> name_leftovers(Job& job, const cgroup::Tree& leaf) {
+  cgroup::wait_for_new_processes(leaf);
+  job.progress().rogues.add(TRY(cgroup::list_processes(leaf, {})));
+  return report::Rogues{};
+}
+
+Status build_without_limits(Job& job) {
+  const Grant& grant = job.record().grant;
+  const cgroup::Binding all = cgroup::binding_of(job.record().root).value_or(cgroup::Binding{});
+  TRY(cgroup::enforce(job.tree, {.cpus = all.cpus, .mems = all.mems, .floats = true}, {}));
+  for (const auto& [limit, was_asked] :
+       {std::pair("cpus", !grant.floats), std::pair("memory", grant.memory.has_value()),
+        std::pair("swap", grant.swap.has_value()), std::pair("pids", grant.pids.has_value()),
+        std::pair("huge_pages", !grant.huge_pages.empty()),
+        std::pair("idle", grant.job_class == JobClass::reclaimed),
+        std::pair("devices", !grant.devices.empty())}) {
+    if (was_asked) job.progress().unenforced.emplace_back(limit);
+  }
+  return {};
+}
+
 // A leaf that cannot be emptied stays, under the job's limits.
 Status quarantine_and_remove(Job& job, const TaskLeaf& task) {
   const bool empty = cgroup::await_empty(task.leaf, {});
   if (!empty) job.progress().left_processes = true;
-  const cgroup::Quarantine quarantine{job.host->config().freeze_quarantine};
+  const cgroup::Quarantine quarantine{job.host->config().freeze_quarantine &&
+                                      is_enforced(job.record())};
   const auto drained = empty ? true : cgroup::drain(job.tree, task.leaf, quarantine);
   if (!drained || !*drained) {
     TRY(job.save());
@@ -103,6 +126,10 @@ class OwnCgroups final : public Enclosure {
     const auto [root, name] = place_of(job.record());
     job.tree = TRY(cgroup::Tree::make(root, name));
     ledger::keep_copy(job.host->store(), job.journal, job.tree);
+    if (grant.is_watched()) {
+      TRY(build_without_limits(job));
+      return Variables();
+    }
     bool fenced = true;
     for (const auto& [limit, reason, asked] :
          TRY(cgroup::enforce(job.tree, grant, device::denied_files(devices, grant.devices)))) {
@@ -123,7 +150,7 @@ class OwnCgroups final : public Enclosure {
 
   Status admit(Job& job, const Entry& entry, TaskLeaf& task) const override {
     TRY(check_takes_tasks(job, entry));
-    task.leaf_name = task.name;
+    task.leaf_name = entry.is_session ? cgroup::kSessions : task.name;
     auto leaf = job.tree.ensure_child(task.leaf_name);
     if (!leaf) {
       // Some hierarchies may have it.
@@ -131,6 +158,7 @@ class OwnCgroups final : public Enclosure {
       return leaf.error();
     }
     task.leaf = std::move(*leaf);
+    if (!is_enforced(job.record())) return {};
     TRY(cgroup::show_limits(task.leaf, job.record().grant));
     return bind_task(job, task, entry.cpus);
   }
@@ -144,6 +172,10 @@ class OwnCgroups final : public Enclosure {
       cgroup::Entrance entrance = TRY(cgroup::Entrance::open(job.tree, task.leaf));
       TRY(entry.spawn(task.setup, entrance));
       job.last_spawned = entrance.last_child();
+      if (entry.spawns_supervisor && job.record().grant.oom_kills == OomKills::job) {
+        const Status added = add_supervisor(job, entrance.last_child());
+        job.log_failure(added ? job.save() : added, "an OOM kill may end its scheduler's shepherd");
+      }
       return {};
     }
     task.setup.procs_files = cgroup::procs_files(job.tree, task.leaf);
@@ -160,7 +192,8 @@ class OwnCgroups final : public Enclosure {
   // A repeat finds the leaf gone, or completes what the first call left.
   Result<report::Rogues> release(Job& job, const TaskLeaf& task, Leftovers leftovers,
                                  bool /*is_repeat*/) const override {
-    auto rogues = leftovers == Leftovers::kill ? kill_leftovers(job, task.leaf) : report::Rogues{};
+    const auto deal_with = is_enforced(job.record()) ? kill_leftovers : name_leftovers;
+    auto rogues = leftovers == Leftovers::kill ? deal_with(job, task.leaf) : report::Rogues{};
     TRY(quarantine_and_remove(job, task));
     return rogues;
   }
@@ -173,6 +206,10 @@ class OwnCgroups final : public Enclosure {
     return Error{concat("job ", job.record().id, " has ", stuck.count, " stuck, such as process ",
                         stuck.processes.front().pid),
                  "they cannot be killed until their system calls return", EBUSY};
+  }
+
+  Status kill_tasks(Job& job) const override {
+    return cgroup::signal_all(job.tree, SIGKILL, live_supervisors(job));
   }
 
   // They stay outside, or are killed with the job.

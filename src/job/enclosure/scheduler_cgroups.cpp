@@ -1,31 +1,24 @@
-// A job in cgroups that its scheduler has made. Pinfold sets no limit there, and moves no process
-// in or out. At Finish it empties and removes them. The scheduler's supervisors may live inside:
-// they are no rogues, and get no signal.
+// A job in cgroups that its scheduler has made. Pinfold sets no limit there, and moves in only
+// login sessions. At Finish it empties and removes them. The scheduler's supervisors may live
+// inside: they are no rogues, and get no signal.
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 
 #include "base/text.h"
 #include "cgroup/counters.h"
 #include "cgroup/foreign.h"
 #include "cgroup/kill.h"
+#include "cgroup/leaf.h"
 #include "cgroup/limits.h"
 #include "cgroup/members.h"
 #include "cgroup/waiting.h"
 #include "cgroup/walk.h"
 #include "device/access.h"
 #include "job/enclosure/enclosure.h"
-#include "proc/timed_read.h"
 
 namespace pinfold::job {
 namespace {
-
-std::vector<pid_t> live_supervisors(const Job& job) {
-  std::vector<pid_t> pids;
-  for (const proc::Identity& supervisor : job.progress().supervisors) {
-    if (job.of_this_boot() && proc::may_be_alive(supervisor)) pids.push_back(supervisor.pid);
-  }
-  return pids;
-}
 
 // The scheduler may set limits on the leaf too, and removes it with its counters.
 void save_leaf_counters(Job& job, const cgroup::Tree& leaf) {
@@ -67,12 +60,13 @@ class SchedulerCgroups final : public Enclosure {
   Status undo(Job& job, Duration /*deadline*/) const override { return cgroup::unpin(job.tree); }
 
   Status admit(Job& job, const Entry& entry, TaskLeaf& task) const override {
+    if (entry.is_session) {
+      task.leaf_name = cgroup::kSessions;
+      task.leaf = TRY(job.tree.ensure_child(task.leaf_name));
+      return {};
+    }
     if (!entry.scheduler_leaf) return check_is_ours(job);
-    const proc::Identity supervisor = TRY(proc::identify(entry.supervisor));
-    std::erase_if(job.progress().supervisors, [&](const proc::Identity& known) {
-      return known == supervisor || !proc::may_be_alive(known);
-    });
-    job.progress().supervisors.push_back(supervisor);
+    TRY(add_supervisor(job, entry.supervisor));
     task.leaf_name = *entry.scheduler_leaf;
     // The scheduler tells a task its devices.
     std::erase_if(task.setup.environment,
@@ -80,7 +74,9 @@ class SchedulerCgroups final : public Enclosure {
     return {};
   }
 
-  Status place(Job& /*job*/, const Entry& /*entry*/, TaskLeaf& /*task*/) const override {
+  Status place(Job& job, const Entry& entry, TaskLeaf& task) const override {
+    if (!entry.is_session) return {};
+    for (const pid_t pid : entry.processes) TRY(cgroup::attach(job.tree, task.leaf, pid));
     return {};
   }
 
@@ -111,6 +107,8 @@ class SchedulerCgroups final : public Enclosure {
   Status send_signal(Job& job, int signal) const override {
     return cgroup::signal_members(job.tree.tracker(), signal, live_supervisors(job));
   }
+
+  Status kill_tasks(Job& job) const override { return send_signal(job, SIGKILL); }
 
   void await_supervisors(const Job& job) const override {
     const auto have_left = [&] {

@@ -135,6 +135,7 @@ class EntryBuilder {
     if (key == "grant") read_grant(value);
     if (key == "cpu") read_cpu(value);
     if (key == "rogues") read_rogues(value);
+    if (key == "watch") read_watch(value);
     if (key == "devices") each_item(value, key, [this](element device) { read_device(device); });
     read_figures(key, value, 0, ColumnSet().set());
   }
@@ -222,6 +223,20 @@ class EntryBuilder {
   void read_rogues(element rogues) {
     each_member(rogues, "rogues", [this](std::string_view key, element value) {
       if (key == "count") take(value, key, entry_.rogues);
+    });
+  }
+
+  void read_watch(element watch) {
+    each_member(watch, "watch", [this](std::string_view key, element value) {
+      if (key != "effects") return;
+      entry_.effects.emplace();
+      each_item(value, key, [this](element item) {
+        std::string_view name;
+        if (!take(item, "effects", name)) return;
+        const auto* effect = std::ranges::find(report::kEffects, name, &report::Effect::name);
+        if (effect != report::kEffects.end())
+          entry_.effects->set(effect - report::kEffects.begin());
+      });
     });
   }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -10,6 +11,7 @@
 
 #include "base/result.h"
 #include "report/read/columns.h"
+#include "report/watch.h"
 #include "resource/job_id.h"
 
 namespace pinfold::accounting {
@@ -55,6 +57,8 @@ struct Entry {
   std::optional<uint64_t> rogues;
   uint64_t gpus = 0;
   std::optional<double> idle_gpus;  // of those whose utilization is known: 1 - that, summed
+  // Set for a job in watch mode: which of report::kEffects enforcing would have had.
+  std::optional<std::bitset<report::kEffects.size()>> effects;
   std::array<FigureValue, kFigureColumns.size()> figures;  // for each of kFigureColumns
 
   [[nodiscard]] std::optional<uint64_t> peak_held_bytes() const {

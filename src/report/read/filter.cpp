@@ -35,6 +35,7 @@ bool Filter::admits(const Entry& entry) const {
   if (job && entry.id.job != job->job && whole_job_of(entry.shown_id) != job->job) return false;
   if (job && entry.id.task != job->task.value_or(entry.id.task)) return false;
   if (uid && entry.uid != uid) return false;
+  if (watched && !entry.effects) return false;
   // Timestamps of one form sort as their text does.
   if (entry.ended < since || (!until.empty() && (entry.ended.empty() || entry.ended >= until)))
     return false;

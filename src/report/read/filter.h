@@ -28,6 +28,7 @@ struct Filter {
   std::vector<std::string> accounts;
   std::vector<std::string> hosts;
   std::vector<std::string> outcomes;
+  bool watched = false;  // only jobs that ran in watch mode
   // A job belongs to the moment of its end, so that periods that meet count it once.
   std::string since;  // this and later, as format_timestamp() writes it
   std::string until;  // before this

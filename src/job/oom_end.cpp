@@ -1,0 +1,22 @@
+#include "job/oom_end.h"
+
+#include "job/compose.h"
+#include "job/enclosure/enclosure.h"
+
+namespace pinfold::job {
+
+bool must_end_for_oom(const Job& job) {
+  const Grant& grant = job.record().grant;
+  return grant.oom_kills == OomKills::job && !grant.is_watched() && !job.progress().ended_by_oom &&
+         usage_so_far(job).oom_kills > 0U;
+}
+
+Status end_for_oom(Job& job, const Lock& /*lock*/) {
+  if (!must_end_for_oom(job)) return {};
+  // A full disk must not keep a job alive.
+  job.progress().ended_by_oom = true;
+  job.log_failure(job.save(), "cannot note that an OOM kill has ended it");
+  return enclosure_of(job.record()).kill_tasks(job);
+}
+
+}  // namespace pinfold::job

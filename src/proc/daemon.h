@@ -1,0 +1,24 @@
+// Finding a daemon that root runs, and how it was started.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proc/process.h"
+
+namespace pinfold::proc {
+
+// The oldest process of this name whose real user is root.
+[[nodiscard]] std::optional<Identity> find_daemon(std::string_view name);
+
+// These are empty unless the caller is root.
+[[nodiscard]] std::string program_of(pid_t pid);
+// "NAME=value", for the variables that it was started with whose names begin with `prefix`.
+[[nodiscard]] std::vector<std::string> variables_of(pid_t pid, std::string_view prefix);
+
+// Of all the processes that this one can see.
+[[nodiscard]] std::vector<pid_t> all_pids();
+
+}  // namespace pinfold::proc
