@@ -17,12 +17,13 @@
 
 namespace pinfold {
 
-// A running job to which the scheduler has given this host.
+// A running or suspended job to which the scheduler has given this host.
 struct Allocation {
   JobId id;
   Timestamp start;
   std::vector<std::string> hosts;
   hook::Call first_task;  // for the job's user to run; without a command if there is no way
+  bool is_suspended = false;
 };
 
 struct SessionScheduler {

@@ -16,6 +16,8 @@ class Hooks {
   virtual Duration poll(pid_t task) = 0;
   // Called before `signal` is passed on.
   virtual void on_signal(int signal) = 0;
+  // Whether the real task has ended, so that only the site's own scripts may still run.
+  [[nodiscard]] virtual bool is_winding_down() const = 0;
   // Given how the scheduler's shepherd ended, returns how the real task did.
   virtual Exit conclude(const Exit& own) = 0;
 };

@@ -73,8 +73,9 @@ class Shepherd {
   std::optional<Duration> leave_service_at_;
 };
 
-Exit monitor_until_exit(job::Run& run, Shepherd& shepherd) {
-  job::Monitor monitor(run.internals());
+Exit monitor_until_exit(job::Run& run, Shepherd& shepherd, const Hooks* hooks) {
+  job::Monitor monitor(run.internals(),
+                       [hooks] { return hooks != nullptr && hooks->is_winding_down(); });
   while (!monitor.has_killed()) {
     if (const auto exit = shepherd.wait(monitor.due())) return *exit;
     monitor.poll();
@@ -103,7 +104,7 @@ Result<Outcome> lead_job(job::Run& run, const Task& task, const Signals& signals
   }
   // A kill that came between Start and Enter found nothing to kill.
   if (run.was_killed()) kill(shepherd.child(), SIGKILL);
-  const Exit exit = monitor_until_exit(run, shepherd);
+  const Exit exit = monitor_until_exit(run, shepherd, task.hooks);
   job::Ending ending = run.finish_after(*entered, exit);
   reap_orphans();
   return shepherd.outcome(exit, std::move(ending));

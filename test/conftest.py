@@ -119,7 +119,9 @@ def guest_packages(user):
 @pytest.fixture
 def sshd(guest_packages, node):
     """Its sessions go through pam_pinfold.so, to the test's own Pinfold."""
-    return Sshd(node)
+    sshd = Sshd(node)
+    yield sshd
+    sshd.close()
 
 
 @pytest.fixture(scope="session")

@@ -87,8 +87,10 @@ int open_session(pam_handle_t* pam, const Options& options) {
   const Status done = answered ? take_setup(pam, reply) : answered;
   if (done) return PAM_SUCCESS;
   pam_syslog(pam, LOG_ERR, "%s", done.error().text().c_str());
-  const bool is_watched = std::ranges::count(reply, kWatched, &helper::Field::name) > 0;
-  if (is_watched || (!answered && !options.jobs_only)) return PAM_SUCCESS;
+  const auto says = [&](const char* name) {
+    return std::ranges::count(reply, name, &helper::Field::name) > 0;
+  };
+  if (says(kWatched) || !(answered || says(kHasJob) || options.jobs_only)) return PAM_SUCCESS;
   return refuse(pam, user, "this host cannot put you in your job; an admin can see why in its log");
 }
 

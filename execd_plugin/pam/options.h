@@ -15,6 +15,7 @@ inline constexpr const char* kModule = "pam_pinfold.so";
 inline constexpr const char* kEnterCommand = "enter-session";
 inline constexpr const char* kRefusal = "refuse";   // with the reason, for the user
 inline constexpr const char* kWatched = "watched";  // it comes first, so that a crash is harmless
+inline constexpr const char* kHasJob = "has-job";  // so does this: no failure then lets the user in
 inline constexpr const char* kVariable = "set";
 inline constexpr const char* kOomScore = "oom-score";
 

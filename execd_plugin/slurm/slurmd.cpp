@@ -7,22 +7,14 @@
 #include "base/directory.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "proc/daemon.h"
 
 namespace pinfold::slurm {
 namespace {
 
-// A user can give a setuid program any name, but cannot change what this link says.
-std::string program_of(pid_t pid) {
-  constexpr std::string_view kReplaced = " (deleted)";
-  char path[PATH_MAX] = {};
-  if (readlink(concat("/proc/", pid, "/exe").c_str(), path, sizeof path - 1) <= 0) return "";
-  std::string_view program = path;
-  if (program.ends_with(kReplaced)) program.remove_suffix(kReplaced.size());
-  return std::string(program);
-}
-
 std::optional<Slurmd> as_slurmd(pid_t pid) {
-  const std::string program = program_of(pid);
+  // A user can give a setuid program any name, but cannot change which file it is.
+  const std::string program = proc::program_of(pid);
   // Debian's is slurmd-wlm.
   const std::string name = base_name(program);
   if (name != "slurmd" && !name.starts_with("slurmd-")) return std::nullopt;

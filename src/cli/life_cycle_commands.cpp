@@ -75,6 +75,8 @@ Result<int> run_command(Arguments arguments) {
   TRY(shepherd::check_can_become(task.user));
   Result<int> status = run_as_job(invocation.config, launch, task, output);
   if (status || !is_watched(invocation.config, launch, task)) return status;
+  // Only a supervisor can keep another user off our terminal.
+  if (task.user && task.user->uid != getuid() && shepherd::has_terminal()) return status;
   say(concat(status.error().text(), "\npinfold: in watch mode, the command runs without a job"));
   return shepherd::run_without_job(task, mask);
 }

@@ -47,7 +47,7 @@ Result<std::string> ask(const std::vector<std::string>& command) {
 }
 
 std::optional<Timestamp> running_since(std::string_view name) {
-  const std::optional<proc::Identity> oldest = proc::find_daemon(name);
+  const std::optional<proc::Identity> oldest = proc::find_daemon(name, proc::Proof::name);
   if (!oldest) return std::nullopt;
   const Duration tick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
   return std::chrono::system_clock::now() - uptime() +

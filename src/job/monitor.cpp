@@ -8,7 +8,8 @@
 
 namespace pinfold::job {
 
-Monitor::Monitor(Job& job) : job_(job), sampler_(job) {
+Monitor::Monitor(Job& job, std::function<bool()> is_winding_down)
+    : job_(job), sampler_(job), is_winding_down_(std::move(is_winding_down)) {
   const ledger::Record& record = job.record();
   if (record.time_limit && record.started_uptime && !record.grant.is_watched())
     deadline_ = *record.started_uptime + *record.time_limit;
@@ -22,7 +23,7 @@ void Monitor::poll() {
   const Duration now = uptime();
   if (now >= sampler_.due()) {
     sampler_.sample();
-    if (must_end_for_oom(job_)) {
+    if (must_end_for_oom(job_) && !(is_winding_down_ && is_winding_down_())) {
       const auto lock = job_.lock_running();
       job_.log_failure(lock ? end_for_oom(job_, *lock) : lock.error(),
                        "cannot end it after an OOM kill");

@@ -3,6 +3,7 @@
 // its own (monitor_process.h).
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "base/units.h"
@@ -13,7 +14,8 @@ namespace pinfold::job {
 
 class Monitor {
  public:
-  explicit Monitor(Job& job);
+  // An OOM kill does not end the job while `is_winding_down` says so.
+  explicit Monitor(Job& job, std::function<bool()> is_winding_down = {});
 
   // The uptime at which poll() next has work.
   [[nodiscard]] Duration due() const;
@@ -26,6 +28,7 @@ class Monitor {
 
   Job& job_;
   Sampler sampler_;
+  std::function<bool()> is_winding_down_;
   std::optional<Duration> deadline_;
   bool has_warned_ = false;
   bool has_killed_ = false;

@@ -7,8 +7,8 @@ namespace pinfold::job {
 
 bool must_end_for_oom(const Job& job) {
   const Grant& grant = job.record().grant;
-  return grant.oom_kills == OomKills::job && !grant.is_watched() && !job.progress().ended_by_oom &&
-         usage_so_far(job).oom_kills > 0U;
+  return grant.oom_kills == OomKills::job && !grant.is_watched() &&
+         !job.progress().oom_end_is_done && usage_so_far(job).oom_kills > 0U;
 }
 
 Status end_for_oom(Job& job, const Lock& /*lock*/) {
@@ -16,7 +16,9 @@ Status end_for_oom(Job& job, const Lock& /*lock*/) {
   // A full disk must not keep a job alive.
   job.progress().ended_by_oom = true;
   job.log_failure(job.save(), "cannot note that an OOM kill has ended it");
-  return enclosure_of(job.record()).kill_tasks(job);
+  TRY(enclosure_of(job.record()).kill_tasks(job));
+  job.progress().oom_end_is_done = true;
+  return job.save();
 }
 
 }  // namespace pinfold::job

@@ -127,7 +127,9 @@ Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>
   if (lock.failed_as(ErrorKind::gone)) return report::Rogues{};
   if (!lock) return lock.error();
   const bool was_inside = note_end(job, *lock, task, exit);
-  job.log_failure(end_for_oom(job, *lock), "cannot end it after an OOM kill");
+  // A supervisor that owns the job does this itself, and knows better when to spare it.
+  if (job.record().monitored)
+    job.log_failure(end_for_oom(job, *lock), "cannot end it after an OOM kill");
   // In a job of release 0.1.0 the tasks have no names, so a repeat cannot be told.
   const bool is_repeat = !was_inside && job.record().origin;
   return enclosure_of(job.record()).release(job, task, leftovers, is_repeat);

@@ -11,14 +11,9 @@ Result<cgroup::KillResult> release_leftovers(Job& job, const cgroup::OnFound& on
   if (cgroup::await_empty(job.tree, {})) return cgroup::KillResult{};
   cgroup::KillResult result{TRY(cgroup::list_processes(job.tree, {}))};
   if (on_found) on_found(result.found);
-  const bool is_ours = enclosure_of(job.record()).is_ours();
-  const cgroup::Tree sessions =
-      is_ours ? cgroup::Tree() : TRY(job.tree.open_child(cgroup::kSessions));
-  const cgroup::Tree& ours = is_ours ? job.tree : sessions;
-  if (!TRY(cgroup::release_processes(ours, job.record().root))) {
-    result.stuck = TRY(cgroup::list_processes(ours, {}));
-  } else {
-    TRY(sessions.remove(uptime() + std::chrono::seconds(1)));
+  if (enclosure_of(job.record()).is_ours() &&
+      !TRY(cgroup::release_processes(job.tree, job.record().root))) {
+    result.stuck = TRY(cgroup::list_processes(job.tree, {}));
   }
   return result;
 }

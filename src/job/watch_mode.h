@@ -7,8 +7,8 @@
 
 namespace pinfold::job {
 
-// In place of cgroup::kill_all(). It names the processes, and moves those that Pinfold has put in
-// the job to the root's released/. Any that it cannot move count as stuck.
+// In place of cgroup::kill_all(). It names the processes, and moves those in our own cgroups to the
+// root's released/. Any that it cannot move count as stuck.
 Result<cgroup::KillResult> release_leftovers(Job& job, const cgroup::OnFound& on_found);
 
 // Whether processes stay in the scheduler's cgroup, which is then the scheduler's to remove.

@@ -100,6 +100,7 @@ void each_of_progress(P& progress, Visit visit) {
   visit("killed", progress.killed);
   visit("lost", progress.lost);
   visit("ended_by_oom", progress.ended_by_oom);
+  visit("oom_end_is_done", progress.oom_end_is_done);
   visit("report", progress.report);
   visit("unbooked", progress.unbooked);
 }

@@ -95,9 +95,10 @@ struct Progress {
   bool degraded = false;            // a granted CPU was offline at some time
   std::set<std::string> moved_out;  // the controllers under which a process was seen outside
   bool timed_out = false;
-  bool killed = false;        // on request
-  bool lost = false;          // its owner died
-  bool ended_by_oom = false;  // we have killed the rest of it after an OOM kill
+  bool killed = false;           // on request
+  bool lost = false;             // its owner died
+  bool ended_by_oom = false;     // an OOM kill ends all of it
+  bool oom_end_is_done = false;  // and the rest has been killed
 
   std::string report;     // from Stage::composed on
   bool unbooked = false;  // the grant is free again, and only the report is left to write

@@ -9,11 +9,12 @@
 
 namespace pinfold::proc {
 
-std::optional<Identity> find_daemon(std::string_view name) {
+std::optional<Identity> find_daemon(std::string_view name, Proof proof) {
   std::optional<Identity> oldest;
   for (const pid_t pid : all_pids()) {
     const auto seen = status(pid);
     if (!seen || seen->name != name || seen->uid != 0) continue;
+    if (proof == Proof::program && base_name(program_of(pid)) != name) continue;
     const auto process = identify(pid);
     if (process && (!oldest || process->start_time < oldest->start_time)) oldest = *process;
   }
@@ -21,8 +22,12 @@ std::optional<Identity> find_daemon(std::string_view name) {
 }
 
 std::string program_of(pid_t pid) {
+  constexpr std::string_view kReplaced = " (deleted)";
   char path[PATH_MAX] = {};
-  return readlink(concat("/proc/", pid, "/exe").c_str(), path, sizeof path - 1) > 0 ? path : "";
+  if (readlink(concat("/proc/", pid, "/exe").c_str(), path, sizeof path - 1) <= 0) return "";
+  std::string_view program = path;
+  if (program.ends_with(kReplaced)) program.remove_suffix(kReplaced.size());
+  return std::string(program);
 }
 
 std::vector<std::string> variables_of(pid_t pid, std::string_view prefix) {

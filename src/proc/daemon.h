@@ -10,8 +10,12 @@
 
 namespace pinfold::proc {
 
+// A user can give a setuid program any name, but cannot change which file it is. Only root can see
+// that file, and a caller that goes on to trust the daemon must ask for it.
+enum class Proof : bool { name, program };
+
 // The oldest process of this name whose real user is root.
-[[nodiscard]] std::optional<Identity> find_daemon(std::string_view name);
+[[nodiscard]] std::optional<Identity> find_daemon(std::string_view name, Proof proof);
 
 // These are empty unless the caller is root.
 [[nodiscard]] std::string program_of(pid_t pid);

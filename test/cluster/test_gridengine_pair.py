@@ -160,6 +160,19 @@ def test_an_oom_on_the_second_host_is_told(grid):
     assert re.match(r"Job \S+ .*memory.* on node2", grid.page(job))
 
 
+def test_an_oom_kill_on_the_second_host_can_end_the_whole_job(grid):
+    pair.on("node2", "sed", "-i", '1i oom_kills = "job"', CONFIG)
+    try:
+        job = grid.spread("-l h_rss=50M",
+                          f"{ON_NODE2} 'sh -c \"hold 300 </dev/null; sleep 999\"'; sleep 999")
+        [far] = grid.delivered(job, "node2")
+    finally:
+        pair.on("node2", "sed", "-i", "/^oom_kills/d", CONFIG)
+    grid.delivered(job, "node1")
+    assert far["exit"]["reason"] == "oom"
+    assert re.match(r"Job \S+ .*memory.* on node2", grid.page(job))
+
+
 def spread_with_a_holder(grid, options=""):
     """Returns once a task holds 60 MiB on node2. The job runs until it is killed."""
     write_tasks(grid)

@@ -25,13 +25,19 @@ def test_a_session_joins_the_job_and_its_private_areas(grid, sshd, node):
 def test_an_oom_kill_ends_the_whole_job_and_the_sites_epilog_still_runs(grid, node):
     grid.leave_memory_to_the_kernel()
     node.configure(oom_kills="job")
-    set_queue(epilog=f"/usr/bin/touch {node.scratch}/epilog-ran")
+    epilog = node.scratch / "epilog"
+    epilog.write_text(f"#!/bin/sh\nsleep 3; touch {node.scratch}/epilog-$JOB_ID\n")
+    epilog.chmod(0o755)
+    set_queue(epilog=epilog)
     try:
-        job = grid.submit("-l h_rss=60M", "hold 200 </dev/null; hold", hold=True)
-        assert job.ending() == (37, 137)
+        jobs = [grid.submit("-l h_rss=60M", script, hold=True)
+                for script in ("hold 200 </dev/null; hold", "exec hold 200")]
+        assert [job.ending() for job in jobs] == [(37, 137)] * 2
     finally:
         set_queue(epilog="NONE")
-    assert job.report()["exit"]["reason"] == "oom" and (node.scratch / "epilog-ran").exists()
+    for job in jobs:
+        assert job.report()["exit"]["reason"] == "oom"
+        assert (node.scratch / f"epilog-{job.number}").exists()
 
 
 @boots(V2, V1)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import MIB, alive, boots, kernel
 from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, wait_until
-from harness.ssh import check_session_joins
+from harness.ssh import REFUSED, check_session_joins
 
 pytestmark = boots("slurm")
 
@@ -15,13 +15,17 @@ pytestmark = boots("slurm")
 def test_a_session_and_a_step_join_the_job_and_its_private_areas(slurm, sshd, node):
     sshd.configure("jobs-only")
     node.configure(rules=[{"partition": "main", "user": "ada", "private": ["tmp", "shm", "ipc"]}])
-    job = slurm.submit("--mem 100M", "srun sh -c 'echo a >/tmp/mark; leave segment 5' >/dev/null; "
+    epilog = node.scratch / "epilog"
+    epilog.write_text("#!/bin/sh\necho a >/tmp/mark\n")
+    epilog.chmod(0o755)
+    job = slurm.submit("--mem 100M", f"srun --task-epilog {epilog} leave segment 5 >/dev/null; "
                        "test -e /tmp/mark && hold", hold=True)
     variables = check_session_joins(sshd, f"{job.id}.1", job.pid(), job.release)
     assert variables["SLURM_JOB_ID"] == str(job.id)
     assert job.report()["scratch"]["ipc_bytes"] == 5 * MIB
 
 
+@also_on_v1
 def test_an_oom_kill_ends_the_whole_job_where_a_rule_says_so(slurm, node):
     node.configure(rules=[{"account": "physics", "oom_kills": "job"}])
     job = slurm.submit("--mem 60M --account physics", "hold 200 </dev/null; hold", hold=True)
@@ -44,14 +48,26 @@ def test_in_watch_mode_a_job_far_over_its_request_finishes_untouched(slurm, node
 
 
 @only("native")
-def test_in_watch_mode_under_slurms_cgroups_a_session_outlives_its_job(slurm, sshd, node):
+def test_in_watch_mode_a_session_does_not_come_under_slurms_limits(slurm, sshd, node):
+    sshd.configure("jobs-only")
     node.configure(mode="watch")
-    job = slurm.submit("", "hold", hold=True)
+    job = slurm.submit("--mem 40M", "hold", hold=True)
     job.pid()
-    session = sshd.hold("ada")
-    assert job.release()["watch"] == {"effects": ["rogue_kill"]}
+    session = sshd.hold("ada", "hold 100")
+    assert job.release()["watch"] == {"effects": []}
     assert job.ended()["JobState"] == "COMPLETED" and alive(session.task)
     session.release()
+
+
+@only("native")
+def test_a_job_that_slurm_has_suspended_takes_no_session(slurm, sshd):
+    job = slurm.submit("", "hold", hold=True)
+    job.pid()
+    slurm.scontrol(f"suspend {job.id}")
+    refused = sshd.call("ada", "true", REFUSED)
+    assert f"your job {job.id}.1 is suspended" in refused.out + refused.err
+    slurm.scontrol(f"resume {job.id}")
+    job.release()
 
 
 @only("bare")

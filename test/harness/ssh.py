@@ -41,14 +41,26 @@ def start_sshd_on_node2(config, options=""):
 class Sshd:
     def __init__(self, node, options=""):
         self.node = node
+        self._clients = []
         self.configure(options)
 
     def configure(self, options):
         STACK.write_text(Path(f"{STACK}.plain").read_text() + pam_line(self.node.config, options))
 
+    def close(self):
+        """systemd clears up after a user's last session, with processes that are not Pinfold's."""
+        for client in self._clients:
+            client.kill()
+        if self.node.boot.systemd:
+            kernel.wait_until(lambda: not self.node.call(
+                "systemctl", "list-units", "--no-legend", "session-*", "user-runtime-dir@*",
+                "--state=active,activating,deactivating").out, "the last logout")
+
     def start(self, user, script, **options):
         """The client is root's, and in no job."""
-        return self.node.background("ssh", f"{user}@localhost", f"{PATH}; {script}", **options)
+        client = self.node.background("ssh", f"{user}@localhost", f"{PATH}; {script}", **options)
+        self._clients.append(client)
+        return client
 
     def call(self, user, script, status=0):
         return self.start(user, script).ends(status)

@@ -66,7 +66,8 @@ def test_memory_that_a_job_has_left_is_not_granted_again(node, user):
 
         second = node.run("--cores 1 --mem 680M", "hold", "620")
         assert second.report["grant"]["mems"] == "1"
-        assert "'pinfold doctor memory' names it" in node.refuses("run --cores 1 --mem 1700M -- true")
+        refusal = node.refuses("run --cores 1 --mem 1700M -- true")
+        assert "'pinfold doctor memory' names it" in refusal
     finally:
         file.unlink()
         node.call("ipcrm", "-m", (node.scratch / "segment").read_text().strip())

@@ -4,11 +4,14 @@ import json
 import os
 import re
 import shutil
+import signal
+import time
 from pathlib import Path
 
 import pytest
 
 from harness import BUILD, MIB, NUMA, boots, kernel, wait_until
+from harness.faults import fault, halts
 from harness.gpus import HOLD
 
 pytestmark = boots(*NUMA)
@@ -44,8 +47,9 @@ def test_the_host_has_its_memory_and_disk_back(node, user, disk, end):
         node.pinfold("gc")
     assert shared_bytes() <= memory + 2 * MIB and shutil.disk_usage(disk).free >= room - MIB
     report = node.report()
-    assert report["scratch"] == {"tmp_bytes": pytest.approx(40 * MIB, abs=MIB), "is_lower_bound": False,
-                                 "shm_bytes": 30 * MIB, "ipc_bytes": 20 * MIB}
+    assert report["scratch"] == {"tmp_bytes": pytest.approx(40 * MIB, abs=MIB),
+                                 "shm_bytes": 30 * MIB, "ipc_bytes": 20 * MIB,
+                                 "is_lower_bound": False}
     assert report["memory"]["left_bytes"] < 2 * MIB
     assert report["grant"]["private"] == ["tmp", "shm", "ipc"]
 
@@ -106,12 +110,18 @@ def test_removal_crosses_no_mount_and_is_completed_later(node, user, disk):
     assert (kept / "file").read_text() == "precious"
 
 
-@boots("v2")
-def test_a_great_many_files_are_removed_after_the_jobs_end(node, user):
-    done = node.run(f"--user {user} --private shm", "sh", "-c", "cd /dev/shm; leave files 40000")
+def test_the_jobs_end_does_not_wait_for_a_long_removal(node, user):
+    """A stop at the tenth file stands for the time that a million would take."""
+    job = node.spawn(f"run --user {user} --private shm -- sh -c", "cd /dev/shm; leave files 3000",
+                     env=fault("stop", "remove", "/dev/shm/pinfold-*", nth=10))
+    assert halts(job)
+    node.run("--cores 1", "true")
+    time.sleep(1)
+    job.send_signal(signal.SIGCONT)
+    job.ends()
+    report = node.reports()[-1]
+    assert report["scratch"]["is_lower_bound"] and report["memory"]["left_bytes"] is None
     assert not node.ps()
-    lower_bound = done.report["scratch"]["is_lower_bound"]
-    assert (done.report["memory"]["left_bytes"] is None) == lower_bound
     wait_until(lambda: not node.private_areas(), "the removal")
 
 

@@ -51,7 +51,8 @@ def test_config_shows_the_rule_that_a_job_would_get(node):
     first = lines.index("[[rules]]") + 1
 
     def shown(options):
-        return dict(line.split(None, 1) for line in node.pinfold(f"config {options}").out.splitlines())
+        rows = node.pinfold(f"config {options}").out.splitlines()
+        return dict(row.split(None, 1) for row in rows)
     assert shown("--partition short --user 0") == {
         "rule": f"1, on line {first}", "mode": "enforce", "swap": "30 MiB",
         "memory_margin": "20 MiB", "pids": "50", "private": "none", "oom_kills": "process"}

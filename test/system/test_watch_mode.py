@@ -114,7 +114,8 @@ def test_one_command_sums_up_who_would_have_been_hit(node):
     headline, effects, users, jobs = (
         [line.split() for line in part.splitlines()]
         for part in node.pinfold("report --watched", reports).out.split("\n\n"))
-    assert " ".join(*headline) == "Of 5 reports from watch mode, 3 would have been hit by enforcing."
+    assert " ".join(*headline) == (
+        "Of 5 reports from watch mode, 3 would have been hit by enforcing.")
     assert [row[:2] for row in effects[1:]] == [["oom_kill", "1"], ["cpu_limit", "1"],
                                                 ["rogue_kill", "2"]]
     assert [row[:3] for row in users[1:]] == [["bob", "2", "2"], ["ada", "2", "1"]]

@@ -19,6 +19,8 @@ TEST(SessionChoice, TheClientsHostComesFirstAndThenTheNewestJob) {
   EXPECT_THAT(order_for("a.example"), testing::ElementsAre(3, 1, 2));
   EXPECT_THAT(order_for("login"), testing::ElementsAre(2, 3, 1));
   EXPECT_THAT(order_for(""), testing::ElementsAre(2, 3, 1));
+  jobs.front().is_suspended = true;
+  EXPECT_THAT(order_for("b"), testing::ElementsAre(3, 1, 2));
 }
 
 TEST(SessionChoice, FindsTheClientsSocketByItsAddressAndBothPorts) {

@@ -29,6 +29,8 @@ class Hooks : public shepherd::Hooks {
 
   Duration poll(pid_t task) override;
   void on_signal(int signal) override;
+  // sge_shepherd writes this file between the job and its pe_stop and epilog.
+  [[nodiscard]] bool is_winding_down() const override { return spool_.has("usage"); }
   Exit conclude(const Exit& own) override;
 
   // After conclude(): how sge_shepherd ended.

@@ -12,7 +12,7 @@ namespace pinfold::gridengine {
 
 Result<std::vector<Allocation>> allocations_of(const Config& config, const proc::Account& user) {
   std::vector<Allocation> allocations;
-  const auto execd = proc::find_daemon("sge_execd");
+  const auto execd = proc::find_daemon("sge_execd", proc::Proof::program);
   if (!execd) return allocations;
   const std::string bin_dir = TRY(find_bin_dir(settings_of(config), execd->pid));
   const std::vector<std::string> cell = proc::variables_of(execd->pid, "SGE_");

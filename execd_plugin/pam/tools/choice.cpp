@@ -18,24 +18,31 @@ std::optional<job::Run> take_run(std::vector<job::Run>& runs, const auto& is_wan
 // The schedulers' jobs, and those that are running here without them. A silent scheduler only
 // leaves out the jobs that have not started here.
 std::vector<Allocation> candidates(const job::Host& host, const proc::Account& user,
-                                   const std::vector<job::Run>& runs) {
+                                   const std::vector<job::Run>& runs, Choice& choice) {
   std::vector<Allocation> jobs;
   for (const SessionScheduler& scheduler : session_schedulers()) {
     auto listed = scheduler.allocations(host.config(), user);
     log::if_failed(listed, concat("cannot ask for the jobs of ", user.name));
+    choice.may_have_job |= !listed || !listed->empty();
     if (listed) std::ranges::move(*listed, std::back_inserter(jobs));
   }
   for (const job::Run& run : runs) {
-    if (!run.is_running() || std::ranges::count(jobs, run.id(), &Allocation::id) > 0) continue;
-    jobs.push_back({run.id(), run.started().value_or(Timestamp{}), {proc::host_name()}});
+    if (!run.is_running()) continue;
+    auto job = std::ranges::find(jobs, run.id(), &Allocation::id);
+    if (job == jobs.end()) {
+      job = jobs.insert(job, {run.id(), run.started().value_or(Timestamp{}), {proc::host_name()}});
+    }
+    job->is_suspended |= run.is_suspended();
   }
   return jobs;
 }
 
-// A scheduler takes a task only from the job's own user.
+// A scheduler takes a task only from the job's own user. Once it is that user's, the task no longer
+// dies with us, so it has a time limit of its own.
 Status run_first_task(hook::Call task, const proc::Account& user) {
-  task.command.insert(task.command.begin(), {"setpriv", concat("--reuid=", user.uid),
-                                             concat("--regid=", user.gid), "--init-groups", "--"});
+  task.command.insert(task.command.begin(),
+                      {"timeout", "--signal=KILL", "25", "setpriv", concat("--reuid=", user.uid),
+                       concat("--regid=", user.gid), "--init-groups", "--"});
   TRY(hook::output_of(task));
   return {};
 }
@@ -45,24 +52,32 @@ Status run_first_task(hook::Call task, const proc::Account& user) {
 void rank_jobs(std::vector<Allocation>& jobs, std::string_view client) {
   const auto is_client = [&](const std::string& host) { return proc::is_same_host(host, client); };
   std::ranges::sort(jobs, std::greater(), [&](const Allocation& job) {
-    return std::tuple(std::ranges::any_of(job.hosts, is_client), job.start, job.id);
+    return std::tuple(!job.is_suspended, std::ranges::any_of(job.hosts, is_client), job.start,
+                      job.id);
   });
 }
 
-Result<std::optional<job::Run>> choose_job(const job::Host& host, const proc::Account& user,
-                                           const std::optional<Connection>& connection) {
-  std::vector<job::Run> runs = TRY(job::runs_of_user(host, user.uid));
+Result<Choice> choose_job(const job::Host& host, const proc::Account& user,
+                          std::vector<job::Run> runs, const std::optional<Connection>& connection) {
+  Choice choice;
   if (const auto socket = connection ? connection->local_socket() : std::nullopt) {
-    auto source = take_run(runs, [&](const job::Run& run) {
-      return std::ranges::any_of(run.processes(),
-                                 [&](pid_t pid) { return has_socket(pid, *socket); });
+    // A job can hold millions of descriptors.
+    const Duration deadline = uptime() + std::chrono::seconds(5);
+    choice.run = take_run(runs, [&](const job::Run& run) {
+      return std::ranges::any_of(run.processes(), [&](pid_t pid) {
+        return uptime() < deadline && has_socket(pid, *socket);
+      });
     });
-    if (source) return source;
+    if (choice.run) return choice;
   }
 
-  std::vector<Allocation> jobs = candidates(host, user, runs);
+  std::vector<Allocation> jobs = candidates(host, user, runs, choice);
   if (jobs.size() > 1) rank_jobs(jobs, connection ? connection->client_name() : "");
   for (const Allocation& job : jobs) {
+    if (job.is_suspended) {
+      choice.suspended = job.id;
+      return choice;
+    }
     const auto is_it = [&](const job::Run& run) { return run.id() == job.id; };
     if (std::ranges::none_of(runs, is_it) && !job.first_task.command.empty()) {
       // Even after a failure, another session may have started it.
@@ -70,10 +85,12 @@ Result<std::optional<job::Run>> choose_job(const job::Host& host, const proc::Ac
                      concat("cannot start job ", job.id, " on this host for a session"));
       runs = TRY(job::runs_of_user(host, user.uid));
     }
-    if (auto run = take_run(runs, is_it)) return run;
+    choice.run = take_run(runs, is_it);
+    if (choice.run) return choice;
   }
   // One whose end has begun will refuse the session.
-  return take_run(runs, [](const job::Run& run) { return run.has_processes(); });
+  choice.run = take_run(runs, [](const job::Run& run) { return run.has_processes(); });
+  return choice;
 }
 
 }  // namespace pinfold::pam

@@ -1,5 +1,7 @@
 #include "execd_plugin/pam/tools/enter_command.h"
 
+#include <algorithm>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "execd_plugin/pam/options.h"
@@ -21,14 +23,23 @@ helper::Reply refusal(std::string reason) {
   return {{kRefusal, std::move(reason)}};
 }
 
-std::string reason_for(const Error& error, const JobId& id) {
-  if (error.kind == ErrorKind::suspended) {
+std::string reason_for(ErrorKind kind, const JobId& id) {
+  if (kind == ErrorKind::suspended) {
     return concat("your job ", id, " is suspended; log in again once it is resumed");
   }
-  if (error.kind == ErrorKind::gone || error.kind == ErrorKind::over_limit) {
+  if (kind == ErrorKind::gone || kind == ErrorKind::over_limit) {
     return concat("your job ", id, " is ending; submit another to log in here");
   }
   return concat("this host cannot put you in your job ", id, "; an admin can see why in its log");
+}
+
+helper::Reply answer_without_job(const job::Host& host, const Choice& choice, const Login& login) {
+  // A job that Pinfold has failed to start runs without it there.
+  if (choice.may_have_job && host.config().rules.only_mode() == Mode::watch) return {};
+  if (choice.suspended) return refusal(reason_for(ErrorKind::suspended, *choice.suspended));
+  if (!login.jobs_only) return {};
+  return refusal(concat("you have no job on ", printable(proc::host_name()),
+                        "; log in here while one of yours is running"));
 }
 
 helper::Reply setup_of(const job::Run& run, const job::TaskSetup& setup) {
@@ -57,19 +68,22 @@ Result<helper::Reply> enter_job(const helper::Caller& caller, Config config, con
     return refusal("this sshd runs inside another user's job");
   }
 
-  auto run = TRY(choose_job(*host, user, Connection::parse(login.connection)));
-  if (!run && !login.jobs_only) return helper::Reply{};
-  if (!run) {
-    return refusal(concat("you have no job on ", printable(proc::host_name()),
-                          "; log in here while one of yours is running"));
-  }
+  std::vector<job::Run> runs = TRY(job::runs_of_user(*host, user.uid));
+  const auto is_enforced = [](const job::Run& run) { return !run.grant().is_watched(); };
+  if (std::ranges::any_of(runs, is_enforced)) TRY(caller.send({kHasJob}));
+  Choice choice =
+      TRY(choose_job(*host, user, std::move(runs), Connection::parse(login.connection)));
+  std::optional<job::Run>& run = choice.run;
+  if (!run) return answer_without_job(*host, choice, login);
   const bool is_watched = run->grant().is_watched();
   if (is_watched) TRY(caller.send({kWatched}));
+  // There the scheduler's limits would apply to it.
+  if (is_watched && !run->has_own_cgroups()) return helper::Reply{};
   const auto task =
       run->enter({.supervisor = login.pid, .processes = {login.pid}, .is_session = true});
   if (!task) {
     log::if_failed(task, concat("a session of ", user.name, " cannot enter job ", run->id()));
-    return is_watched ? helper::Reply{} : refusal(reason_for(task.error(), run->id()));
+    return is_watched ? helper::Reply{} : refusal(reason_for(task.error().kind, run->id()));
   }
   log::info(concat("a session of ", user.name, " has entered job ", run->id()));
   return setup_of(*run, task->setup());

@@ -56,6 +56,7 @@ struct Event {
   bool late_prolog = false;  // the node's first step sets it off
   bool run_in_job = false;
   bool relay = false;
+  bool knows_rules = false;  // the plugin tells the partition, and enters private areas
 
   // What slurmd tells a prolog or an epilog. Under RunInJob it tells nothing.
   std::string account;

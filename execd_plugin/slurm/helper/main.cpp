@@ -58,6 +58,8 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("release", "N.N", "Slurm's release", event.release);
   parser.flag("late-prolog", "the node's first step has set off the prolog", event.late_prolog);
   parser.flag("run-in-job", "the extern step stands in for prolog and epilog", event.run_in_job);
+  parser.flag("knows-rules", "the plugin is new enough for rules and private areas",
+              event.knows_rules);
   parser.flag("relay", "the steps run in the job's own namespaces", event.relay);
   parser.option("account", "NAME", "the job's account", event.account);
   parser.option("partition", "NAME", "its partition", event.partition);

@@ -22,6 +22,11 @@ bool is_over(const Master& master, const job::Host& host, const Directory& notes
   return facts->closed || facts->requeued || (attempt > 0 && facts->restarts >= attempt);
 }
 
+Result<Mode> mode_of_live_job(const Event& event) {
+  const auto host = TRY(job::Host::open(TRY(load_config(event.config_file))));
+  return TRY(job::Run::open_own(*host, key_of(TRY(notes_of(*host)), event.job))).grant().mode;
+}
+
 }  // namespace
 
 Result<Reply> node_up(const job::Host& host, const Event& event) {
@@ -60,6 +65,8 @@ Status leave_job_cgroups(const job::Host& host) {
 }
 
 bool is_watched(const Event& event) {
+  // A job keeps the mode that it started with.
+  if (const auto started = mode_of_live_job(event)) return *started == Mode::watch;
   // The job's note may be what has failed, and a step's own variables are its user's.
   return is_in_watch_mode(event.config_file, [&]() -> Result<config::Subject> {
     const JobFacts facts = TRY(Master(event.slurm_conf).job(event.job));

@@ -33,6 +33,10 @@ std::optional<Timestamp> start_of_job(const Event& event, const std::optional<Jo
 }  // namespace
 
 Result<Reply> prolog(const job::Host& host, const Event& event) {
+  const config::Rules& rules = host.config().rules;
+  if (!event.knows_rules && (!rules.list.empty() || rules.private_areas().any())) {
+    return Error{concat(kPlugin, " is too old for [[rules]] and private"), kBuildThePlugin};
+  }
   TRY(leave_job_cgroups(host));
   // Every step needs it, and only here does a failure drain the node and requeue the job.
   TRY(topology::of_host(host.config().state_dir));
@@ -54,6 +58,11 @@ Result<Reply> prolog(const job::Host& host, const Event& event) {
 
   Description description = describe_job(event);
   if (facts) add_facts(*facts, description);
+  if (!rules.list.empty() && !description.labels.contains("partition")) {
+    reply.log(Error{concat("job ", event.job,
+                           " matches no rule by its partition or account, since "
+                           "Slurm has not told them")});
+  }
   Note note{.boot_id = host.boot_id(),
             .slurm_conf = event.slurm_conf,
             .node = event.node,

@@ -35,6 +35,12 @@ static bool enter_directories(const char* tmp, const char* shm) {
          bind_directory(tmp, "/tmp") && bind_directory(shm, "/dev/shm");
 }
 
+bool has_private_view(const char* reply) {
+  // Another field always comes first.
+  return strstr(reply, "\ntmp ") != NULL || strstr(reply, "\nshm ") != NULL ||
+         strstr(reply, "\nipc ") != NULL;
+}
+
 bool enter_private_view(const char* reply) {
   char* tmp = path_in(reply, "tmp");
   char* shm = path_in(reply, "shm");

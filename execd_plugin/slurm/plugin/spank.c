@@ -72,7 +72,7 @@ struct callback {
 };
 
 // slurmstepd also forks the user's --task-epilog, which would run outside the job, and with
-// slurmstepd's immunity from the OOM killer.
+// slurmstepd's immunity from the OOM killer, and with the host's /tmp.
 static void follow_tasks(void) {
   if (!step.forks_follow) return;
   const int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
@@ -81,6 +81,7 @@ static void follow_tasks(void) {
   for (size_t i = 0; i < step.procs_file_count; ++i) {
     if (write(step.procs_files[i], "0", 1) != 1) _exit(1);
   }
+  if (!enter_private_view(step.admission->reply)) _exit(1);
 }
 
 static void open_procs_files(const char* reply) {
@@ -89,7 +90,9 @@ static void open_procs_files(const char* reply) {
     step.procs_files[step.procs_file_count++] = open(path, O_WRONLY | O_CLOEXEC);
     free(path);
   }
-  step.forks_follow = step.procs_file_count > 0 && pthread_atfork(NULL, NULL, follow_tasks) == 0;
+  step.forks_follow = step.admission != NULL && step.forked > 0 &&
+                      (step.procs_file_count > 0 || has_private_view(reply)) &&
+                      pthread_atfork(NULL, NULL, follow_tasks) == 0;
 }
 
 static uint32_t number_item(spank_t spank, spank_item_t which) {
@@ -115,6 +118,7 @@ static struct command begin(const struct callback* callback, const char* event) 
   if (spank_context() != S_CTX_SLURMD) {
     add_word(&command, "--job=%" PRIu32, number_item(callback->spank, S_JOB_ID));
   }
+  add_word(&command, "--knows-rules");
   if (slurm_settings().has_database) add_word(&command, "--has-database");
   if (spank_context() == S_CTX_REMOTE) {
     add_word(&command, "--step=%" PRIu32, number_item(callback->spank, S_JOB_STEPID));
@@ -252,8 +256,8 @@ static void admit(const struct callback* callback) {
   if (reply == NULL) return;
   const char* rest = reply;
   step.leaf = next_field(&rest, "leaf");
-  open_procs_files(reply);
   if (step.admission != NULL) snprintf(step.admission->reply, kAdmissionSize, "%s", reply);
+  open_procs_files(reply);
   free(reply);
 }
 

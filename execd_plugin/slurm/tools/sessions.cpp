@@ -25,21 +25,24 @@ Result<std::vector<Allocation>> allocations_of(const Config& /*config*/,
 
   // A user chooses none of these fields.
   const std::string lines = TRY(hook::output_of(
-      {.command = {"squeue", "--noheader", "--all", "--states=running", concat("--user=", user.uid),
-                   "--nodelist=" + node, "--format=%A %S %N"},
+      {.command = {"squeue", "--noheader", "--all", "--states=running,suspended",
+                   concat("--user=", user.uid), "--nodelist=" + node, "--format=%A %S %N %t"},
        .environment = environment,
        .timeout = kLongestJobQuery}));
   for (const std::string_view line : split(lines, '\n')) {
     const auto cells = words(line);
-    const auto job = cells.size() == 3 ? parse_integer<uint32_t>(cells[0]) : std::nullopt;
+    const auto job = cells.size() == 4 ? parse_integer<uint32_t>(cells[0]) : std::nullopt;
     if (!job) continue;
     const std::chrono::seconds start(parse_integer<uint32_t>(cells[1]).value_or(0));
     hook::Call task{
         .command = {"srun", concat("--jobid=", *job), "--nodelist=" + node, "--nodes=1",
                     "--ntasks=1", "--overlap", "--mpi=none", "--input=none", "/bin/true"},
         .environment = environment};
-    allocations.push_back(
-        {{.job = *job}, Timestamp(start), expand_nodes(cells[2]), std::move(task)});
+    allocations.push_back({{.job = *job},
+                           Timestamp(start),
+                           expand_nodes(cells[2]),
+                           std::move(task),
+                           cells[3] == "S"});
   }
   return allocations;
 }

@@ -209,7 +209,9 @@ class OwnCgroups final : public Enclosure {
   }
 
   Status kill_tasks(Job& job) const override {
-    return cgroup::signal_all(job.tree, SIGKILL, live_supervisors(job));
+    TRY(cgroup::signal_all(job.tree, SIGKILL, live_supervisors(job)));
+    // An earlier try may have been killed while it had the job frozen.
+    return cgroup::freezer_of(job.tree) == nullptr ? Status() : cgroup::thaw_every_level(job.tree);
   }
 
   // They stay outside, or are killed with the job.

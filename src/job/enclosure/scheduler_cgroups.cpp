@@ -108,7 +108,15 @@ class SchedulerCgroups final : public Enclosure {
     return cgroup::signal_members(job.tree.tracker(), signal, live_supervisors(job));
   }
 
-  Status kill_tasks(Job& job) const override { return send_signal(job, SIGKILL); }
+  // A supervisor is inside before it has made itself known, and it runs as root.
+  Status kill_tasks(Job& job) const override {
+    std::vector<pid_t> spared = live_supervisors(job);
+    for (const pid_t pid : TRY(cgroup::processes(job.tree))) {
+      const auto status = proc::status(pid);
+      if (status && status->uid == 0 && job.record().uid != 0U) spared.push_back(pid);
+    }
+    return cgroup::signal_members(job.tree.tracker(), SIGKILL, spared);
+  }
 
   void await_supervisors(const Job& job) const override {
     const auto have_left = [&] {
