@@ -72,7 +72,7 @@ groups:
           description: They have no limits, and take from the jobs. `pinfold ps --outside` lists them.
 
       - alert: PinfoldMemoryOwnedByNoJob
-        expr: pinfold_zone_unowned_memory_bytes > 0.1 * on (instance, zone) pinfold_zone_capacity{resource="memory"}
+        expr: pinfold_zone_unowned_memory_bytes > on (instance, zone) 0.1 * pinfold_zone_capacity{resource="memory"}
         for: 30m
         labels: {severity: warning}
         annotations:

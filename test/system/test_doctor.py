@@ -201,7 +201,8 @@ def test_a_sound_host_is_sound_and_the_probe_leaves_no_report(node):
     findings = examine(node)
     assert complaints(findings) == []
     assert {finding.split()[1] for finding in findings} == {
-        "kernel:", "cgroups:", "files:", "devices:", "jobs:", "delivery:", "machine:", "probe:"}
+        "kernel:", "cgroups:", "files:", "devices:", "jobs:", "delivery:", "machine:", "probe:",
+        "settings:", "memory:", "outside:"}
     assert "was found and killed" in findings[-1]
     assert node.reports() == []
 

@@ -68,6 +68,7 @@ def busy_node(node, user):
 
 def test_the_page_has_jobs_devices_and_zones(node, user):
     jobs = busy_node(node, user)
+    node.background("sleep", "999", user=user)  # outside any job
     page = metrics(node)
     job, other = {"jobid": "42", "task": "1"}, {"jobid": "42", "task": "7"}
     assert page("pinfold_job_info", **job, user=user, account="physics") == 1
