@@ -37,7 +37,7 @@ class Shepherd {
       return {};
     };
     job::Task entered =
-        TRY(run_.enter({.command = task_.shown_command.value_or(join(task_.command, " ")),
+        TRY(run_.enter({.command = task_.shown_command.value_or(shell_line(task_.command)),
                         .cpus = task_.cpus,
                         .spawn = spawn,
                         .spawns_supervisor = task_.hooks != nullptr}));

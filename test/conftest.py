@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.boots import BOOTS
+from harness.disks import mount_spare_disk
 from harness.node import Node
 from harness.paths import BUILD, SOURCE
 from harness.sanitizers import take_findings
@@ -128,8 +129,4 @@ def sshd(guest_packages, node):
 def disk(boot):
     """A directory on a real file system, with a page cache and a block device beneath it."""
     assert boot.layout, "only guests have a spare disk"
-    subprocess.run(["modprobe", "-q", "crc32c_generic"])  # newer kernels need no such module
-    subprocess.run("modprobe ext4 && mkfs.ext4 -q -O ^has_journal /dev/vda && "
-                   "mkdir /run/disk && mount /dev/vda /run/disk && chmod 1777 /run/disk",
-                   shell=True, check=True)
-    return Path("/run/disk")
+    return mount_spare_disk()

@@ -39,6 +39,11 @@ class Translator {
                    "give it a unit, as in 512M");
   }
 
+  [[nodiscard]] bool is_for_each_slot(const std::string& name) const {
+    if (is_queue_limit(name)) return spec_.config[name + "_is_consumable_job"] != "1";
+    return consumables_.contains(name) && consumables_.at(name).kind == "YES";
+  }
+
   Result<unsigned> gpu_count(const std::string& name) const {
     const auto found = consumables_.find(name);
     // The qmaster books those on the master task's host alone.
@@ -59,7 +64,7 @@ class Translator {
   Result<std::optional<uint64_t>> queue_limit(const std::string& name) const {
     const JobConfig& config = spec_.config;
     if (!config.has(name)) return std::nullopt;
-    const bool per_job = config[name + "_is_consumable_job"] == "1";
+    const bool per_job = !is_for_each_slot(name);
     if (!spec_.limits_are_summed) return parse_amount(config[name], per_job ? 1 : spec_.slots);
     // execd sums even what the qmaster books only once.
     const auto sum = TRY(parse_amount(config[name]));
@@ -173,6 +178,24 @@ Labels labels_of(const JobConfig& config) {
   Labels labels{{"account", printable(config["account"])}, {"queue", printable(config["queue"])}};
   if (config.names_program("acct_project")) labels["project"] = printable(config["acct_project"]);
   return labels;
+}
+
+Requested requested_of(const TaskSpec& spec, const Consumables& consumables,
+                       const Settings& settings, const Request& request) {
+  Requested requested{.cpus = spec.slots, .memory = request.memory};
+  if (spec.config.names_program("pe"))
+    requested.parallel_environment = printable(spec.config["pe"]);
+  // sge_shepherd enforces that one, whatever the site has told Pinfold.
+  std::vector<std::string> names = settings.memory_complexes;
+  if (std::ranges::count(names, kAddressSpaceOption) == 0) names.emplace_back(kAddressSpaceOption);
+  const Translator translator(spec, consumables);
+  for (const std::string& name : names) {
+    const std::optional<Bytes> total = translator.memory(name).value_or(std::nullopt);
+    if (!total) continue;
+    requested.memory_options.push_back(
+        {name, *total, translator.is_for_each_slot(name) ? requested.cpus : std::nullopt});
+  }
+  return requested;
 }
 
 Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,

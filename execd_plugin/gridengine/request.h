@@ -11,6 +11,7 @@
 #include "execd_plugin/gridengine/settings.h"
 #include "resource/origin.h"
 #include "resource/request.h"
+#include "resource/requested.h"
 #include "topology/topology.h"
 
 namespace pinfold::gridengine {
@@ -49,6 +50,10 @@ Result<CpuSet> binding_of(const TaskSpec& spec, const Settings& settings,
 
 // Without the job's name, which only the master task knows.
 [[nodiscard]] Labels labels_of(const JobConfig& config);
+
+// What the user asked for, given the request that was made of it.
+[[nodiscard]] Requested requested_of(const TaskSpec& spec, const Consumables& consumables,
+                                     const Settings& settings, const Request& request);
 
 // For all that the job does on this host.
 Result<Request> make_request(const TaskSpec& spec, const Consumables& consumables,

@@ -1,30 +1,16 @@
 #include "execd_plugin/gridengine/spool.h"
 
 #include <fcntl.h>
-#include <sys/fsuid.h>
 #include <unistd.h>
 
 #include "base/text.h"
+#include "execd_plugin/gridengine/as_admin.h"
 
 namespace pinfold::gridengine {
 namespace {
 
 // More than sge_shepherd ever writes to the files that the user can fill.
 constexpr size_t kLargestNote = 64 << 10;
-
-class AsAdmin {
- public:
-  explicit AsAdmin(AdminIds admin) { use(admin); }
-  AsAdmin(const AsAdmin&) = delete;
-  AsAdmin& operator=(const AsAdmin&) = delete;
-  ~AsAdmin() { use({geteuid(), getegid()}); }
-
- private:
-  static void use(AdminIds ids) {
-    setfsgid(ids.second);
-    setfsuid(ids.first);
-  }
-};
 
 }  // namespace
 

@@ -106,11 +106,13 @@ Json summarize(const accounting::Run& run, const accounting::Whole& whole) {
   json["host"] = whole.leader->host;
   json["run_id"] = whole.leader->run_id;
   json["reason"] = to_string(whole.reason);
+  json["outcome"] = to_string(whole.outcome);
   json["host_count"] = whole.host_count > 0 ? Json(whole.host_count) : Json();
   json["hosts_reported"] = run.size();
   json["cpu_seconds"] = rounded(sum([](const Report& part) { return part.cpu_time(); }));
   json["peak_bytes"] = sum([](const Report& part) { return part.usage.peak_memory; });
   json["peak_held_bytes"] = sum([](const Report& part) { return part.usage.peak_held; });
+  json["needed_bytes"] = sum([](const Report& part) { return part.usage.needed; });
   json["oom_kills"] = sum([](const Report& part) { return part.usage.oom_kills; });
   json["rogue_count"] = sum([](const Report& part) { return std::optional(part.rogues.count); });
   add_lists(run, json);
@@ -133,8 +135,10 @@ std::string compact(const report::Report& report) {
   // A component of a heterogeneous job knows only its own nodes.
   const bool knows_job = report.origin && !whole_job_of(report.origin->id);
   const size_t host_count = knows_job ? report.origin->host_count.value_or(0) : 0;
-  return dump(
-      summarize({report}, {.leader = &report, .reason = report.reason, .host_count = host_count}));
+  return dump(summarize({report}, {.leader = &report,
+                                   .reason = report.reason,
+                                   .outcome = report.outcome(),
+                                   .host_count = host_count}));
 }
 
 std::string compact(const accounting::Run& run, const accounting::Whole& whole) {

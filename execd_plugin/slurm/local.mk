@@ -43,7 +43,8 @@ spank_pinfold_so_SOURCES = \
   execd_plugin/slurm/plugin/private_view.c \
   execd_plugin/slurm/plugin/settings.c \
   execd_plugin/slurm/plugin/spank.c \
-  execd_plugin/slurm/plugin/stepd_thread.c
+  execd_plugin/slurm/plugin/stepd_thread.c \
+  execd_plugin/slurm/plugin/terminal.c
 spank_pinfold_so_CPPFLAGS = -D_GNU_SOURCE $(SLURM_CPPFLAGS) \
   -DPINFOLD_HELPER_DIR='"$(pkglibexecdir)"' \
   -DPINFOLD_PLUGIN_TO_HELPERS='"$(call path_between,$(spankdir),$(pkglibexecdir))"'

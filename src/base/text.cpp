@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cstdio>
 
 namespace pinfold {
@@ -101,6 +102,19 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
   for (const std::string& string : strings) pointers.push_back(const_cast<char*>(string.c_str()));
   pointers.push_back(nullptr);
   return pointers;
+}
+
+std::string shell_line(const std::vector<std::string>& words) {
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 ||
+           std::string_view("%+,-./:=@_").find(c) != std::string_view::npos;
+  };
+  std::vector<std::string> quoted;
+  for (const std::string& word : words) {
+    const bool is_bare = !word.empty() && std::ranges::all_of(word, is_plain);
+    quoted.push_back(is_bare ? word : concat('\'', join(split(word, '\''), R"('"'"')"), '\''));
+  }
+  return join(quoted, " ");
 }
 
 std::optional<std::string_view> field(std::string_view text, std::string_view key) {

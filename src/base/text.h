@@ -61,6 +61,9 @@ std::string_view take_word(std::string_view& line);
 // The null-terminated array that exec takes. It points into `strings`.
 [[nodiscard]] std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
+// The words as a person would type them to a shell.
+[[nodiscard]] std::string shell_line(const std::vector<std::string>& words);
+
 // In lines of "key value" or "key: value", the trimmed value of the first line with this key.
 [[nodiscard]] std::optional<std::string_view> field(std::string_view text, std::string_view key);
 

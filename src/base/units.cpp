@@ -53,6 +53,17 @@ std::optional<Duration> clock_duration(std::string_view text) {
   return *h + *m + *s;
 }
 
+// Slurm's "2-12", "2-12:30" and "2-12:30:00", in which the hours always follow the days.
+std::optional<Duration> days_duration(std::string_view text) {
+  const size_t dash = text.find('-');
+  const auto days = scaled(text.substr(0, dash), 24h);
+  std::string clock(text.substr(dash + 1));
+  while (std::ranges::count(clock, ':') < 2) clock += ":00";
+  const auto rest = clock_duration(clock);
+  if (!days || !rest || *rest >= 24h || *days + *rest > kLongest) return std::nullopt;
+  return *days + *rest;
+}
+
 // "1h30m".
 std::optional<Duration> suffixed_duration(std::string_view text) {
   Duration total{};
@@ -105,13 +116,20 @@ Result<Duration> parse_duration(std::string_view text) {
   const std::string_view span = trim(text);
   const bool bare = span.find_first_not_of(kNumberCharacters) == std::string_view::npos;
   const bool clock = span.find(':') != std::string_view::npos;
+  const bool days = span.find('-') != std::string_view::npos;
   const auto parsed = bare    ? scaled(span, 1s)
+                      : days  ? days_duration(span)
                       : clock ? clock_duration(span)
                               : suffixed_duration(span);
   if (parsed) return *parsed;
-  return Error{concat(quote(text), " is not a duration"),
-               "write seconds, or one such as 250ms, 30m, 1.5h or 1:30:00, up to 100 years",
-               EINVAL};
+  if (!days && clock_duration(concat("0:", span))) {
+    return Error{concat(quote(text), " is not a duration, since it could be minutes or hours"),
+                 concat("write 0:", span, " for minutes, or ", span, ":00 for hours"), EINVAL};
+  }
+  return Error{
+      concat(quote(text), " is not a duration"),
+      "write seconds, or one such as 250ms, 30m, 1.5h, 1:30:00 or 2-00:00:00, up to 100 years",
+      EINVAL};
 }
 
 std::string format_duration(Duration span) {

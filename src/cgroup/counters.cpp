@@ -167,9 +167,14 @@ std::optional<BytesByNode> read_held_by_node(const Group& memory, bool shared_on
 
 }  // namespace
 
-Usage read_counters(const Tree& job) {
+Usage read_cpu_time(const Tree& job) {
   Usage usage;
   read_cpu(job, usage);
+  return usage;
+}
+
+Usage read_counters(const Tree& job) {
+  Usage usage = read_cpu_time(job);
   if (const Group* memory = job.with("memory")) read_memory(*memory, usage);
   read_io(job, usage);
   if (const Group* unified = job.unified()) {

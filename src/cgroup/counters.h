@@ -9,6 +9,8 @@ namespace pinfold::cgroup {
 
 // The totals so far, and the peaks that the kernel keeps.
 [[nodiscard]] Usage read_counters(const Tree& job);
+// Only the user and system time.
+[[nodiscard]] Usage read_cpu_time(const Tree& job);
 // Memory, swap and threads as they are now.
 [[nodiscard]] Gauges read_gauges(const Tree& job);
 // Shared memory, which includes the files of a tmpfs, and which can outlive its processes.

@@ -7,12 +7,25 @@
 #include "job/bindings.h"
 #include "job/device_files.h"
 #include "job/enclosure/enclosure.h"
+#include "job/events.h"
 #include "job/move_watch.h"
+#include "job/need_watch.h"
 #include "job/watch_mode.h"
 #include "proc/host.h"
 
 namespace pinfold::job {
 namespace {
+
+void leave_out_supervisors(const ledger::Progress& progress, Usage& usage) {
+  if (!usage.user_time || !usage.system_time) return;
+  for (const auto& [step, times] : progress.supervisor_times) {
+    const Duration user = std::min(times[0], *usage.user_time);
+    const Duration system = std::min(times[1], *usage.system_time);
+    *usage.user_time -= user;
+    *usage.system_time -= system;
+    usage.supervisor_time = usage.supervisor_time.value_or(Duration{}) + user + system;
+  }
+}
 
 // The kernel's counters, completed with what the supervisors and the sampler saved.
 Usage final_usage(const Job& job, bool had_rogues) {
@@ -25,6 +38,7 @@ Usage final_usage(const Job& job, bool had_rogues) {
     usage.user_time = saved.user_time;
     usage.system_time = saved.system_time;
   }
+  leave_out_supervisors(progress, usage);
   if (!usage.oom_kills) {
     usage.limit_exceeded.reset();
     return usage;
@@ -67,16 +81,20 @@ report::Circumstances circumstances_of(const Job& job) {
 report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   const ledger::Record& record = job.record();
   const ledger::Progress& progress = job.progress();
-  const auto [labels, origin, waited] = job.description();
-  report::Report report{record.id,        record.run_id, proc::host_name(), record.user, record.uid,
-                        progress.command, labels};
+  const Description description = job.description();
+  const Duration waited = description.waited;
+  report::Report report{record.id,  record.run_id,    proc::host_name(), record.user,
+                        record.uid, progress.command, description.labels};
   if (record.started) report.started = format_timestamp(*record.started - waited);
   report.ended = format_timestamp(std::chrono::system_clock::now());
   if (record.started_uptime && job.of_this_boot())
     report.wall_time = uptime() - *record.started_uptime + waited;
 
   auto [found, stuck] = std::move(killed);
-  report.origin = origin;
+  report.origin = description.origin;
+  report.requested = description.requested;
+  report.suspended = std::min(time_suspended(job), report.wall_time);
+  report.first_cause = outcome_named(progress.first_cause);
   report.grant = record.grant;
   report.usage = final_usage(job, found.count > 0);
   report.devices = device_usage(job);
@@ -85,6 +103,7 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   report.degraded = progress.degraded || is_displaced(job);
   report.moved_out.assign(progress.moved_out.begin(), progress.moved_out.end());
   allow_for_moves(report);
+  add_need(job, report);
 
   report::Circumstances known = circumstances_of(job);
   known.limit_exceeded = report.usage.limit_exceeded == true;

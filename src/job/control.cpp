@@ -12,6 +12,7 @@
 #include "cgroup/members.h"
 #include "cgroup/rules_daemon.h"
 #include "job/enclosure/enclosure.h"
+#include "job/events.h"
 #include "proc/process.h"
 
 namespace pinfold::job {
@@ -20,7 +21,9 @@ Status suspend(Job& job) {
   TRY(check_is_ours(job));
   TRY(check_caller_is_outside(job));
   const Lock lock = TRY(job.lock_running());
-  if (TRY(cgroup::freeze(job.tree, uptime() + job.host->config().kill_timeout))) return {};
+  const bool is_still = TRY(cgroup::freeze(job.tree, uptime() + job.host->config().kill_timeout));
+  if (note_suspension(job, true)) job.log_failure(job.save(), "cannot note that it is suspended");
+  if (is_still) return {};
   return Error{
       concat("job ", job.record().id, " is suspended, but a process is still busy in the kernel"),
       "it stops as soon as it returns", ETIMEDOUT};
@@ -29,7 +32,9 @@ Status suspend(Job& job) {
 Status resume(Job& job) {
   TRY(check_is_ours(job));
   const Lock lock = TRY(job.lock_running());
-  return cgroup::thaw(job.tree);
+  TRY(cgroup::thaw(job.tree));
+  if (note_suspension(job, false)) job.log_failure(job.save(), "cannot note that it runs again");
+  return {};
 }
 
 Status send_signal(Job& job, int signal) {
@@ -38,6 +43,10 @@ Status send_signal(Job& job, int signal) {
   if (signal == SIGKILL) {
     // A full disk must not keep a job alive.
     job.progress().killed = true;
+    // A launcher may kill a job whose tasks have ended, only to clear it away.
+    if (job.progress().tasks.size() > 0 || !job.progress().exit) {
+      note_first_cause(job, Outcome::cancelled);
+    }
     job.log_failure(job.save(), "cannot note that it was killed");
   }
   return enclosure_of(job.record()).send_signal(job, signal);

@@ -11,6 +11,7 @@
 #include "job/bindings.h"
 #include "job/compose.h"
 #include "job/enclosure/enclosure.h"
+#include "job/events.h"
 #include "job/incidents.h"
 #include "job/monitor_process.h"
 #include "job/watch_mode.h"
@@ -129,6 +130,7 @@ void note_cause(Job& job, Cause cause) {
   job.progress().timed_out = known.timed_out;
   job.progress().killed = known.killed;
   job.progress().lost = known.lost;
+  if (const auto outcome = report::outcome_of(cause)) note_first_cause(job, *outcome);
 }
 
 Status complete(Job& job, Cause cause, Ending& ending) {

@@ -34,7 +34,8 @@ struct Job {
   [[nodiscard]] ledger::Progress& progress() { return journal.progress(); }
   [[nodiscard]] bool of_this_boot() const { return record().boot_id == host->store().boot_id; }
   [[nodiscard]] Description description() const {
-    return progress().description.value_or(Description{record().labels, record().origin});
+    return progress().description.value_or(Description{
+        .labels = record().labels, .origin = record().origin, .requested = record().requested});
   }
 
   // As Journal::lock().

@@ -12,6 +12,7 @@
 #include "job/compose.h"
 #include "job/control.h"
 #include "job/enclosure/enclosure.h"
+#include "job/events.h"
 #include "job/finish.h"
 #include "job/grow.h"
 #include "job/job_by_pid.h"
@@ -146,6 +147,17 @@ Status Run::note_kill() {
   const Lock lock = TRY(job_->lock_running());
   job_->progress().killed = true;
   return job_->save();
+}
+
+Status Run::note_cause(Outcome cause) {
+  const Lock lock = TRY(job_->lock_running());
+  note_first_cause(*job_, cause);
+  return job_->save();
+}
+
+Status Run::note_suspension(bool is_suspended) {
+  const Lock lock = TRY(job_->lock_running());
+  return job::note_suspension(*job_, is_suspended) ? job_->save() : Status();
 }
 
 Status Run::note_exit(const Exit& exit) {

@@ -60,6 +60,8 @@ struct Launch {
   JobSettings settings;  // the caller's, which overrule the site's
   // A directory that the scheduler has made for the job. A private /tmp gets one of the same name.
   std::string tmp_directory;
+  // Unset where the user has asked for just the request and the time limit above.
+  std::optional<Requested> requested;
 };
 
 // How an adapter knows one of its jobs from another launcher's job that has the same id.
@@ -186,6 +188,10 @@ class Run {
   Status note_unenforced(const std::string& limit);
   // For the report: the scheduler is about to kill the job, so a SIGKILL is not the OOM killer's.
   Status note_kill();
+  // For the report: why the scheduler is ending the job. The first cause counts.
+  Status note_cause(Outcome cause);
+  // For the report: the scheduler has stopped or continued the job in its own way.
+  Status note_suspension(bool is_suspended);
   // For the report: the scheduler knows how the job as a whole has ended, whatever its tasks did.
   Status note_exit(const Exit& exit);
   // For the report and the live views: what the scheduler has said of the job since its start.

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "cgroup/kill.h"
+#include "job/events.h"
 #include "job/oom_end.h"
 
 namespace pinfold::job {
@@ -41,6 +42,7 @@ void Monitor::enforce_time_limit() {
   }
   // The limit holds even where the state directory fails us.
   if (!std::exchange(job_.progress().timed_out, true)) {
+    note_first_cause(job_, Outcome::timeout);
     job_.log_failure(lock ? job_.save() : lock.error(),
                      "cannot note that it reached its time limit");
   }

@@ -20,8 +20,12 @@ Sampler::Sampler(Job& job)
 void Sampler::sample() {
   if (!activity_) activity_ = cgroup::ChangeProbe::of_activity(job_.tree);
   const bool has_run = activity_->changed();
-  if (has_run) log_once(save(sample::from_cgroup(job_.tree)), "saving its peaks");
   log_once(pids_.update(job_, has_run), "saving its pid map");
+  if (has_run) {
+    sample::Sample latest = sample::from_cgroup(job_.tree);
+    need_.look(job_, pids_.map(), latest);
+    log_once(save(latest), "saving its peaks");
+  }
   log_once(moves_.look(pids_.map(), has_run), "noting that it was moved");
   devices_.poll(has_run, pids_);
   if (!job_.record().grant.floats) log_once(check_cpus(), "restoring its CPUs");
@@ -30,10 +34,14 @@ void Sampler::sample() {
 }
 
 Status Sampler::save(const sample::Sample& latest) {
-  if (sample::with_peaks(job_.progress().usage, latest) == job_.progress().usage) return {};
+  if (sample::with_peaks(job_.progress().usage, latest) == job_.progress().usage &&
+      !need_.is_worth_saving(job_.progress().need, latest)) {
+    return {};
+  }
   // Taking the lock also reads what other processes have saved.
   const Lock lock = TRY(job_.lock_running());
   job_.progress().usage = sample::with_peaks(job_.progress().usage, latest);
+  job_.progress().need = need_.next(job_.progress().need, latest);
   return job_.save();
 }
 

@@ -13,6 +13,7 @@
 #include "job/device_watch.h"
 #include "job/job.h"
 #include "job/move_watch.h"
+#include "job/need_watch.h"
 #include "job/pid_map.h"
 #include "sample/pace.h"
 #include "sample/sample.h"
@@ -44,6 +45,7 @@ class Sampler {
   PidMapFile pids_;
   DeviceWatch devices_;
   MoveWatch moves_;
+  NeedWatch need_;
   std::set<std::pair<std::string_view, int>> logged_;  // steps and error codes
 };
 

@@ -40,6 +40,16 @@ Result<cgroup::Foreign> find_scheduler_cgroup(const std::string& path) {
   return found.error().with_kind(ErrorKind::gone);
 }
 
+Requested requested_by(const Launch& launch) {
+  const Request& request = launch.request;
+  const size_t cpus =
+      request.cpus ? request.cpus->size() : std::max(request.cores, request.threads);
+  return {.cpus = cpus > 0 ? std::optional<unsigned>(cpus) : std::nullopt,
+          .memory = request.memory,
+          .time_limit = launch.time_limit,
+          .counts_cores = request.cores > 0};
+}
+
 Result<Plan> gather(const Host& host, const Launch& launch) {
   const Config& config = host.config();
   const Request& request = launch.request;
@@ -61,6 +71,7 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
   record.user = launch.user ? launch.user->name : proc::user_name(*record.uid);
   record.become_user = launch.user.has_value();
   record.labels = request.labels;
+  record.requested = launch.requested.value_or(requested_by(launch));
   record.time_limit = launch.time_limit;
   record.owner = launch.owner;
   record.monitored = launch.needs_monitor;

@@ -35,9 +35,15 @@ Result<report::Report> report_unused(const Host& host, const UnusedHost& unused,
                                   .peak_held = Bytes{},
                                   .oom_kills = 0,
                                   .limit_exceeded = false,
-                                  .left = Bytes{}},
+                                  .left = Bytes{},
+                                  .needed = Bytes{}},
                         .origin = unused.description.origin,
                         .unused = report::Unused{unused.cpus}};
+  report.first_cause = report::outcome_of(cause);
+  report.requested = unused.description.requested;
+  if (!unused.description.suspension_is_unknown) {
+    report.suspended = std::min<Duration>(unused.description.suspended, now - since);
+  }
   report.grant.job_class = JobClass::dedicated;
   const Config& config = host.config();
   for (const Device& gpu : device::readable_gpus(config.devices, config.state_dir)) {

@@ -13,12 +13,18 @@ static void to_json(Json& json, const Description& description) {
   json["labels"] = description.labels;
   json["origin"] = description.origin;
   json["waited"] = description.waited;
+  json["requested"] = description.requested;
+  json["suspended"] = description.suspended;
+  json["suspension_is_unknown"] = description.suspension_is_unknown;
 }
 
 static void from_json(const Json& json, Description& description) {
   read_member(json, "labels", description.labels);
   read_member(json, "origin", description.origin);
   read_member(json, "waited", description.waited);
+  read_member(json, "requested", description.requested);
+  read_member(json, "suspended", description.suspended);
+  read_member(json, "suspension_is_unknown", description.suspension_is_unknown);
 }
 
 namespace proc {
@@ -63,6 +69,7 @@ void each_of_record(R& record, Visit visit) {
   visit("uid", record.uid);
   visit("become_user", record.become_user);
   visit("labels", record.labels);
+  visit("requested", record.requested);
   visit("started_uptime", record.started_uptime);
   visit("time_limit", record.time_limit);
   visit("owner_process", record.owner.process);
@@ -93,6 +100,11 @@ void each_of_progress(P& progress, Visit visit) {
   visit("found", progress.found.processes);
   visit("keepers", progress.supervisors);
   visit("usage", progress.usage);
+  visit("need", progress.need);
+  visit("supervisor_times", progress.supervisor_times);
+  visit("suspended", progress.suspended);
+  visit("suspended_since", progress.suspended_since);
+  visit("first_cause", progress.first_cause);
   visit("among_gpus", progress.among_gpus);
   visit("degraded", progress.degraded);
   visit("moved_out", progress.moved_out);

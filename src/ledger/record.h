@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <array>
 #include <map>
 #include <optional>
 #include <set>
@@ -21,8 +22,11 @@
 #include "resource/grant.h"
 #include "resource/job_id.h"
 #include "resource/origin.h"
+#include "resource/outcome.h"
 #include "resource/owner.h"
+#include "resource/requested.h"
 #include "resource/usage.h"
+#include "sample/need.h"
 #include "scratch/areas.h"
 
 namespace pinfold::ledger {
@@ -37,6 +41,7 @@ struct Record {
   std::optional<uid_t> uid;
   bool become_user = false;  // whether tasks run as `user` unless they are told otherwise
   Labels labels;
+  Requested requested;
   std::optional<Timestamp> started;
   std::optional<Duration> started_uptime;
   std::optional<Duration> time_limit;
@@ -91,6 +96,13 @@ struct Progress {
   // Sampled peaks; the CPU time that supervisors reaped; the OOM kills of leaves that are gone, and
   // whether the supervisors saw the job's own limit run out.
   Usage usage;
+  sample::Need need;
+  // The user and system time of the scheduler's supervisors, by the cgroup of their step. That of
+  // the steps which have ended is summed under "".
+  std::map<std::string, std::array<Duration, 2>> supervisor_times;
+  Duration suspended{};                     // without a suspension that still lasts
+  std::optional<Duration> suspended_since;  // an uptime
+  std::string first_cause;                  // the name of an Outcome that came from outside
 
   bool degraded = false;            // a granted CPU was offline at some time
   std::set<std::string> moved_out;  // the controllers under which a process was seen outside

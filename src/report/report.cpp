@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/json.h"
+#include "report/verdict.h"
 
 namespace pinfold::report {
 namespace {
@@ -58,6 +59,10 @@ std::string to_string(Reason reason) {
   return std::string(kReasons[static_cast<size_t>(reason)]);
 }
 
+Outcome Report::outcome() const {
+  return first_cause.value_or(outcome_by_end(reason, exit.code > 0, usage.oom_kills > 0U));
+}
+
 std::string encode(const Report& report) {
   Json json;
   json["schema"] = kSchema;
@@ -78,6 +83,7 @@ std::string encode(const Report& report) {
   exit["reason"] = to_string(report.reason);
   json["grant"] = report.grant;
   to_json(json, report.usage);
+  if (!report.need_doubt.empty()) json["memory"]["needed_doubt"] = report.need_doubt;
   Json& rogues = json["rogues"];
   rogues["count"] = report.rogues.count;
   rogues["processes"] = write_processes(report.rogues.processes, Detail::name);
@@ -87,6 +93,9 @@ std::string encode(const Report& report) {
   json["unenforced"] = report.unenforced;
   json["degraded"] = report.degraded;
   json["origin"] = report.origin;
+  json["outcome"] = to_string(report.outcome());
+  json["requested"] = report.requested;
+  json["suspended_seconds"] = report.suspended;
   if (!report.moved_out.empty()) json["moved_out"] = report.moved_out;
   if (report.host_went_down) json["host_went_down"] = true;
   if (report.unused) json["unused"]["cpus"] = report.unused->cpus;
@@ -131,6 +140,14 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "unenforced", report.unenforced);
   read_member(json, "degraded", report.degraded);
   read_member(json, "origin", report.origin);
+  std::string outcome;
+  read_member(json, "outcome", outcome);
+  report.first_cause = outcome_named(outcome);
+  read_member(json, "requested", report.requested);
+  read_member(json, "suspended_seconds", report.suspended);
+  if (const Json* memory = find_member(json, "memory")) {
+    read_member(*memory, "needed_doubt", report.need_doubt);
+  }
   read_member(json, "moved_out", report.moved_out);
   read_member(json, "host_went_down", report.host_went_down);
   if (const Json* unused = find_member(json, "unused")) {

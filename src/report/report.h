@@ -16,6 +16,8 @@
 #include "resource/grant.h"
 #include "resource/job_id.h"
 #include "resource/origin.h"
+#include "resource/outcome.h"
+#include "resource/requested.h"
 #include "resource/scratch_use.h"
 #include "resource/usage.h"
 
@@ -73,7 +75,17 @@ struct Report {
   std::optional<Unused> unused;
   std::optional<ScratchUse> scratch;  // for a job with private areas
   std::optional<Watch> watch;
+  std::optional<Outcome> first_cause;  // unset where the rest of the report shows the outcome
+  Requested requested;
+  std::optional<Duration> suspended;
+  std::string need_doubt;  // a name from resource/need.h, or empty
 
+  [[nodiscard]] Outcome outcome() const;
+  // What its use is measured against. Unset for a job that asked for no part of the shared CPUs.
+  [[nodiscard]] std::optional<size_t> cpus_asked_for() const {
+    if (requested.cpus) return *requested.cpus;
+    return grant.floats ? std::nullopt : std::optional(cpu_count());
+  }
   // The host, as the job's scheduler names it.
   [[nodiscard]] const std::string& node() const {
     return origin && origin->node ? *origin->node : host;

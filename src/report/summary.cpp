@@ -5,6 +5,7 @@
 
 #include "base/signal_names.h"
 #include "base/text.h"
+#include "report/options.h"
 #include "report/watch.h"
 
 namespace pinfold::report {
@@ -77,9 +78,7 @@ std::string watch_line(const Watch& watch) {
   return "it ran in watch mode; enforcing would have " + join(meanings, ", and ");
 }
 
-}  // namespace
-
-std::string ending(const Report& report) {
+std::string last_moment(const Report& report) {
   switch (report.reason) {
     case Reason::oom:
       return "ran out of its memory";
@@ -99,13 +98,38 @@ std::string ending(const Report& report) {
   return report.exit.code ? concat("exited with status ", *report.exit.code) : "ended";
 }
 
+std::string how_to_ask_for_more(const Report& report) {
+  std::vector<std::string> names;
+  for (const MemoryOption& option : memory_options(report)) {
+    if (!option.name.empty()) names.push_back(name_of(report, option));
+  }
+  const bool is_ours = !report.origin || report.origin->scheduler == kOtherScheduler;
+  if (names.empty() && is_ours) names.emplace_back("--mem");
+  return concat("ask for more", names.empty() ? "" : " with ", join(names, " and "));
+}
+
+}  // namespace
+
+std::string ending(const Report& report) {
+  const Outcome outcome = report.outcome();
+  std::string_view cause;
+  if (outcome == Outcome::oom && report.reason != Reason::oom) cause = "ran out of memory";
+  if (outcome == Outcome::timeout && report.reason != Reason::timeout) {
+    cause = "reached its time limit";
+  }
+  if (outcome == Outcome::lost && report.reason != Reason::lost) cause = "lost one of its hosts";
+  if (outcome == Outcome::cancelled) cause = "was cancelled";
+  return concat(cause, cause.empty() ? "" : ", and ", last_moment(report));
+}
+
 std::vector<std::string> incidents(const Report& report) {
   std::vector<std::string> lines;
   if (report.usage.oom_kills > 0U) {
-    lines.push_back(concat(
-        "the kernel killed ", counted(*report.usage.oom_kills, "process", "processes"),
-        report.usage.limit_exceeded == true ? " at the job's memory limit; ask for more with --mem"
-                                            : " because memory ran out outside the job"));
+    lines.push_back(concat("the kernel killed ",
+                           counted(*report.usage.oom_kills, "process", "processes"),
+                           report.usage.limit_exceeded == true
+                               ? " at the job's memory limit; " + how_to_ask_for_more(report)
+                               : " because memory ran out outside the job"));
   }
   const Rogues& rogues = report.rogues;
   list_processes(lines, concat(report.watch ? "found " : "killed ", counted(rogues.count, "rogue")),

@@ -25,6 +25,7 @@ Circumstances with_cause(Circumstances known, Cause cause) {
       break;
     case Cause::ended:
     case Cause::cancelled:
+    case Cause::host_lost:
       // A scheduler's supervisor that lives always tells how its task ended.
       known.lost |= known.open_tasks > 0 && !known.exit;
       break;
@@ -36,6 +37,20 @@ Circumstances with_cause(Circumstances known, Cause cause) {
       break;
   }
   return known;
+}
+
+std::optional<Outcome> outcome_of(Cause cause) {
+  if (cause == Cause::cancelled) return Outcome::cancelled;
+  if (cause == Cause::time_limit) return Outcome::timeout;
+  if (cause == Cause::host_lost) return Outcome::lost;
+  return std::nullopt;
+}
+
+Outcome outcome_by_end(Reason reason, bool has_failure_code, bool had_oom_kill) {
+  if (had_oom_kill || reason == Reason::oom) return Outcome::oom;
+  if (reason == Reason::timeout) return Outcome::timeout;
+  if (reason == Reason::lost) return Outcome::lost;
+  return reason == Reason::signaled || has_failure_code ? Outcome::failed : Outcome::ok;
 }
 
 Verdict verdict(const Circumstances& known) {

@@ -27,12 +27,19 @@ enum class Cause {
   ended,       // its scheduler says that it is over
   cancelled,   // the same, because someone has cancelled or preempted it
   time_limit,  // the same, because it reached the scheduler's time limit
+  host_lost,   // the same, because another of its hosts has failed
   given_up,    // its scheduler has removed the owner path, and has said nothing
   lost,        // its owner process has died, or the host has rebooted, or a later run has come
 };
 
 // The circumstances, with what `cause` adds to them.
 [[nodiscard]] Circumstances with_cause(Circumstances circumstances, Cause cause);
+
+// Unset where the job's own end decides.
+[[nodiscard]] std::optional<Outcome> outcome_of(Cause cause);
+
+// For a job without such a cause, and for a report of release 0.1.0.
+[[nodiscard]] Outcome outcome_by_end(Reason reason, bool has_failure_code, bool had_oom_kill);
 
 struct Verdict {
   Exit exit;

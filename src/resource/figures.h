@@ -100,6 +100,7 @@ constexpr void for_each(Visit visit) {
 
   row(Total(&Usage::user_time), {.json = {"cpu", "user_seconds"}, .metric = cpu("user")});
   row(Total(&Usage::system_time), {.json = {"cpu", "system_seconds"}, .metric = cpu("system")});
+  row(Total(&Usage::supervisor_time), {.json = {"cpu", "supervisor_seconds"}});
 
   row(Peak(&Usage::peak_memory, &Gauges::memory),
       {.json = {"memory", "peak_bytes"},
@@ -118,6 +119,8 @@ constexpr void for_each(Visit visit) {
        .metric = {"pinfold_job_oom_kills_total", "Processes killed for memory."}});
   row(Total(&Usage::limit_exceeded), {.json = {"memory", "limit_exceeded"}});
   row(Total(&Usage::left), {.json = {"memory", "left_bytes"}});
+  row(Total(&Usage::needed), {.json = {"memory", "needed_bytes"}, .csv = {30, "needed_bytes"}});
+  row(Total(&Usage::refaulted), {.json = {"memory", "refault_bytes"}});
 
   row(Total(&Usage::read), {.json = {"io", "read_bytes"}, .metric = io("read")});
   row(Total(&Usage::written), {.json = {"io", "write_bytes"}, .metric = io("write")});

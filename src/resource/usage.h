@@ -33,6 +33,7 @@ struct Gauges {
 struct Usage {
   std::optional<Duration> user_time;
   std::optional<Duration> system_time;
+  std::optional<Duration> supervisor_time;  // the scheduler's, which the two above leave out
 
   std::optional<Bytes> peak_memory;  // with page cache
   std::optional<Bytes> peak_held;    // anonymous and shared memory, which cannot be dropped
@@ -41,6 +42,8 @@ struct Usage {
   std::optional<uint64_t> oom_kills;
   std::optional<bool> limit_exceeded;  // whether the job's own limit caused an OOM kill
   std::optional<Bytes> left;           // shared memory that has outlived the job
+  std::optional<Bytes> needed;         // a limit under which the job would have run as well
+  std::optional<Bytes> refaulted;      // read again, soon after the kernel had dropped it
 
   std::optional<Bytes> read;
   std::optional<Bytes> written;

@@ -3,9 +3,11 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "base/units.h"
+#include "cgroup/memory_reading.h"
 #include "device/tally.h"
 #include "resource/usage.h"
 
@@ -16,6 +18,8 @@ struct Sample {
   Duration time{};  // since boot
   Gauges gauges;
   std::map<std::string, device::Load> gpus;  // by device id
+  std::optional<cgroup::MemoryReading> memory;
+  Bytes largest_mapping;  // the file pages that one of the job's processes has mapped
 };
 
 }  // namespace pinfold::sample

@@ -28,3 +28,7 @@ bench: all test/bin/floor test/bin/litter test/bin/empty_plugin.so $(HOST_BENCHM
 	$(srcdir)/test/bench/publish .
 	$(srcdir)/test/bench/run . $(BENCH_FLAGS)
 	$(srcdir)/test/bench/slurm-requests .
+
+.PHONY: bench-advice
+bench-advice: all system-test-programs
+	$(srcdir)/test/bench/advice .

@@ -63,7 +63,8 @@ def slurm_mode(request, boot, user):
         SPECIAL_MODES[request.param]()
         return request.param
     native = request.param == "native"
-    conf = ["PrologFlags=Contain"] * native
+    conf = ["PrologFlags=Contain"] if native else [
+        "PreemptType=preempt/partition_prio", "PreemptMode=CANCEL"]
     if boot.layout == "v2":
         conf.append(f"TaskPlugin={'task/cgroup,' * native}task/affinity")
     accounting = request.config.option.boot == "slurmdbd"

@@ -193,7 +193,8 @@ def test_a_deleted_job_is_reported_by_both_hosts(grid):
     assert peak_bytes(task) >= 60 * MIB
     assert cpu_seconds(task) == pytest.approx(used_seconds(far), abs=0.01)
     page = grid.page(job)
-    assert page.startswith(f"Job {job.number}.1 died of SIGKILL") and "no report" not in page
+    assert page.startswith(f"Job {job.number}.1 was cancelled, and died of SIGKILL")
+    assert "no report" not in page
 
 
 def test_a_job_that_a_manager_reschedules_is_killed_and_not_lost(grid):
@@ -203,7 +204,7 @@ def test_a_job_that_a_manager_reschedules_is_killed_and_not_lost(grid):
     call("qmod -rj", job.number)
     [near], [far] = grid.delivered(job, "node1"), grid.delivered(job, "node2")
     assert near["exit"] == far["exit"] == KILLED and held_bytes(far) >= 60 * MIB
-    assert grid.page(job).startswith(f"Job {job.number}.1 died of SIGKILL")
+    assert grid.page(job).startswith(f"Job {job.number}.1 was cancelled, and died of SIGKILL")
 
 
 def test_each_run_of_a_requeued_job_has_its_own_figures(grid):

@@ -198,6 +198,7 @@ def test_each_run_of_a_requeued_and_then_cancelled_job_has_a_report(slurm, node)
     job.lines(2)
     slurm.as_user(f"scancel {job.id}").ends()
     assert job.ended()["JobState"] == "CANCELLED" and not strays_live(node)
+    assert [report["outcome"] for report in job.reports()] == ["cancelled", "cancelled"]
     first, second = job.reports()
     assert first["run_id"] != second["run_id"]
     for report in first, second:
@@ -209,7 +210,7 @@ def test_a_job_at_its_time_limit_is_reported_so(slurm):
     job = slurm.submit("--time 10", "exec hold", hold=True)
     job.pid()
     slurm.scontrol(f"update job={job.id} endtime=now+8")
-    assert job.report()["exit"]["reason"] == "timeout"
+    assert job.report()["exit"]["reason"] == job.report()["outcome"] == "timeout"
     assert job.ended()["JobState"] == "TIMEOUT"
 
 

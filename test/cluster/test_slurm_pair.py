@@ -236,8 +236,9 @@ def test_each_run_of_a_requeued_and_then_cancelled_job_has_its_own_summary(clust
     for summary, leader in zip(cluster.summaries(job), reports[::2], strict=True):
         assert (summary["run_id"], summary["hosts_reported"]) == (leader["run_id"], 2)
         assert (summary["reason"], summary["signal"]) == ("signaled", 15)
+        assert summary["outcome"] == "cancelled"
     assert re.findall(r"^Job .*?, (.*?), (.*) after", cluster.page(job), re.M) == [
-        (f"run {number} of 2", "died of SIGTERM") for number in (1, 2)]
+        (f"run {number} of 2", "was cancelled, and died of SIGTERM") for number in (1, 2)]
 
 
 def test_a_step_on_a_jobs_second_node_has_that_nodes_gpus(cluster):
@@ -281,6 +282,7 @@ def test_a_node_that_loses_power_is_named_before_and_after_it_is_back(publishing
     [[state, comment]] = accounts(job, "State", "AdminComment")
     summary = ours_in(comment)
     assert (state, summary["reason"], summary["missing_hosts"]) == ("NODE_FAIL", "lost", ["node2"])
+    assert summary["outcome"] == "lost"
     assert (summary["host_count"], summary["hosts_reported"]) == (2, 1)
     assert re.search(r"node2 +no report", cluster.page(job))
 

@@ -22,6 +22,8 @@ BOOTS = {
     "slurm": Boot("v2", "2x2x2", systemd=True),
     "slurmdbd": Boot("v2", systemd=True),
     "slurm-v1": Boot("v1", "2x2x2"),
+    "needs-v2": Boot("v2"),
+    "needs-v1": Boot("v1"),
     "hybrid": Boot("hybrid", "1x2x2"),
     "cpuset": Boot("cpuset"),
     "systemd": Boot("v2", systemd=True),

@@ -1,11 +1,20 @@
-"""File systems that run out of room."""
+"""A guest's spare disk, and file systems that run out of room."""
 
 import contextlib
 import errno
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+
+
+def mount_spare_disk():
+    subprocess.run(["modprobe", "-q", "crc32c_generic"])  # newer kernels need no such module
+    subprocess.run("modprobe ext4 && mkfs.ext4 -q -O ^has_journal /dev/vda && "
+                   "mkdir /run/disk && mount /dev/vda /run/disk && chmod 1777 /run/disk",
+                   shell=True, check=True)
+    return Path("/run/disk")
 
 
 def move_to_small_volume(node, key):

@@ -7,7 +7,8 @@ check_PROGRAMS += test/bin/burn test/bin/hold test/bin/libfaults.so test/bin/str
 test_bin_burn_SOURCES = test/payloads/burn.c
 test_bin_hold_SOURCES = test/payloads/hold.c
 test_bin_stray_SOURCES = test/payloads/stray.c
-check_PROGRAMS += test/bin/claim test/bin/leave
+check_PROGRAMS += test/bin/claim test/bin/leave test/bin/use
+test_bin_use_SOURCES = test/payloads/use.c
 test_bin_leave_SOURCES = test/payloads/leave.c
 test_bin_claim_SOURCES = test/payloads/claim.c
 test_bin_libfaults_so_SOURCES = test/payloads/faults.c
@@ -23,6 +24,12 @@ CLEANFILES += test/bin/ranks
 test/bin/ranks: test/payloads/ranks.c
 	@$(MKDIR_P) $(@D)
 	$(AM_V_CCLD)mpicc $(AM_CFLAGS) -O2 -o $@ $<
+
+# Only the workloads of test/harness/workloads.py need it.
+system-test-programs: $(if $(shell command -v javac),test/bin/Churn.class)
+CLEANFILES += test/bin/Churn.class
+test/bin/Churn.class: test/payloads/Churn.java
+	$(AM_V_GEN)javac -d $(@D) $<
 
 # The programs as `make install` lays them out, for guests that follow the manual.
 system-test-programs: test/installed

@@ -64,15 +64,16 @@ SMALL = {"grant__memory_bytes": 64 * GIB, "memory__peak_held_bytes": int(3.1 * G
 
 @pytest.mark.parametrize("changes, advice", [
     ({}, None),
-    (SMALL, "asked for 64 GiB, held 3.1 GiB: ask for 4 GiB"),
-    (SMALL | {"memory__peak_swap_bytes": GIB}, "held 4.1 GiB: ask for 5 GiB"),
-    (SMALL | {"wall_seconds": 2}, "held 7 GiB: ask for 9 GiB"),
+    (SMALL | {"memory__needed_bytes": 3 * GIB}, "asked for 64 GiB, needed 3 GiB: ask for 4 GiB"),
+    (SMALL, "asked for 64 GiB, needed at most 7 GiB: ask for 9 GiB"),
+    (SMALL | {"memory__peak_swap_bytes": GIB}, "needed at most 8 GiB: ask for 10 GiB"),
     (SMALL | {"exit__code": 1}, None),
     (SMALL | {"pressure__memory__some_seconds": 1800}, "waited 50% of the time for memory"),
     (OOM, "asked for 8 GiB and ran out: ask for 16 GiB"),
     (SMALL | {"memory__oom_kills": 1}, "memory ran out outside the job"),
     ({"exit": {"code": None, "signal": 15, "reason": "timeout"}}, "ran out of time"),
-    ({"cpu__user_seconds": 2800}, "had 4 hardware threads, kept 1.0 busy: ask for 1 thread"),
+    ({"cpu__user_seconds": 2800}, "had 4 hardware threads, kept 1.0 busy, as a serial program does: "
+                                  "ask for 1 hardware thread"),
     ({"cpu__user_seconds": 2800, "grant__floats": True}, None),
     ({"pressure__cpu__some_seconds": 1800}, "waited 50% of the time for a CPU"),
     (on_gpu(0, peak=0), "never used 1 GPU"),

@@ -85,6 +85,7 @@ Result<job::Run> start_job(const job::Host& host, const Spool& spool, TaskSpec s
                      .owner = {.path = spec.name.job_directory, .removal_kills = !spec.is_master()},
                      .origin = origin_of(spec, cluster_name(), hostfile),
                      .needs_monitor = !spec.is_master()};
+  launch.requested = requested_of(spec, consumables, settings, launch.request);
   if (const auto made = spec.environment.find("TMPDIR"); made != spec.environment.end()) {
     launch.tmp_directory = made->second;
   }

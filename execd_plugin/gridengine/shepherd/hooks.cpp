@@ -112,11 +112,25 @@ Duration Hooks::kill_when_due(pid_t task) {
   return Duration::max();
 }
 
+void Hooks::note_for_report(int meaning) {
+  if (meaning == SIGKILL) log_failure(run_.note_kill(), "cannot note that it is deleted");
+  if (meaning == SIGSTOP || meaning == SIGCONT) {
+    log_failure(run_.note_suspension(meaning == SIGSTOP), "cannot note whether it is suspended");
+  }
+  // SIGUSR1 comes at the soft time limit, and SIGTTOU asks for a move to another host.
+  if (meaning != SIGKILL && meaning != SIGUSR1 && meaning != SIGTTOU) return;
+  std::optional<Outcome> cause = log_.limit_reached_by(spec_.name.id);
+  // Beside the master task, execd also kills a task whose `qrsh` has gone.
+  const bool speaks_for_host = spec_.is_master() || !run_.owner().process;
+  if (!cause && meaning != SIGUSR1 && speaks_for_host && !is_winding_down())
+    cause = Outcome::cancelled;
+  if (cause) log_failure(run_.note_cause(*cause), "cannot note why it is ending");
+}
+
 void Hooks::on_signal(int signal) {
   const int meaning = meaning_of(signal, spool_);
   const JobConfig& config = spec_.config;
-  if (meaning == SIGKILL) log_failure(run_.note_kill(), "cannot note that it is deleted");
-  if (run_.grant().is_watched()) return;
+  if (run_.grant().is_watched()) return note_for_report(meaning);
   // A site that has its own way to end or suspend a job does not want ours.
   if (meaning == SIGKILL && !kill_at_ && !config.names_program("terminate_method")) {
     kill_at_ = uptime() + time_to_kill(config);
@@ -124,6 +138,7 @@ void Hooks::on_signal(int signal) {
   if (meaning == SIGSTOP) suspended_ = !config.names_program("suspend_method");
   if (meaning == SIGCONT || meaning == SIGKILL || meaning == SIGTTOU) suspended_ = false;
   if (run_.is_suspended()) log_failure(run_.resume(), "cannot thaw it");
+  note_for_report(meaning);
 
   freeze_at_.reset();
   // With `qsub -notify`, the job is first warned, and stopped so much later.

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "execd_plugin/gridengine/execd_log.h"
 #include "execd_plugin/gridengine/request.h"
 #include "execd_plugin/gridengine/shepherd/accountant.h"
 #include "execd_plugin/gridengine/spool.h"
@@ -19,7 +20,8 @@ class Hooks : public shepherd::Hooks {
         term_grace_(config.term_grace),
         spool_(spool),
         spec_(spec),
-        accountant_(accountant) {}
+        accountant_(accountant),
+        log_(spool, spec.name.job_directory) {}
   Hooks(const Hooks&) = delete;
   Hooks& operator=(const Hooks&) = delete;
   ~Hooks() override { restore_config(); }
@@ -38,6 +40,7 @@ class Hooks : public shepherd::Hooks {
 
  private:
   void restore_config();
+  void note_for_report(int meaning);
   Duration take_over_pid_file();
   Duration freeze_when_due(pid_t task);
   Duration kill_when_due(pid_t task);
@@ -49,6 +52,7 @@ class Hooks : public shepherd::Hooks {
   const Spool& spool_;
   const TaskSpec& spec_;
   Accountant& accountant_;
+  ExecdLog log_;
   bool binding_hidden_ = false;
   bool has_pid_file_ = false;
   Duration pause_ = std::chrono::milliseconds(10);

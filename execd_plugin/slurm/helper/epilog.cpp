@@ -80,6 +80,7 @@ class Epilog {
 
   [[nodiscard]] job::Cause cause() const {
     if (facts_ && facts_->timed_out) return job::Cause::time_limit;
+    if (facts_ && facts_->node_failed) return job::Cause::host_lost;
     return facts_ && (facts_->cancelled || facts_->requeued) ? job::Cause::cancelled
                                                              : job::Cause::ended;
   }
@@ -136,8 +137,7 @@ class Epilog {
   }
 
   [[nodiscard]] std::optional<Exit> own_exit_of_job() const {
-    if (!leads_without_script() || cause() != job::Cause::ended || facts_->node_failed)
-      return std::nullopt;
+    if (!leads_without_script() || cause() != job::Cause::ended) return std::nullopt;
     return exit_of_job(event_.job_status ? event_.job_status : facts_->wait_status);
   }
 
@@ -161,6 +161,7 @@ class Epilog {
     const std::optional<Timestamp> started = run.started();
     const Status described = run.change_description([&](Description& description) {
       complete(description);
+      if (facts_) add_request(*facts_, run.grant().cpus.size(), description);
       if (const auto since = start_of_job(); since && started && !has_script_) {
         description.waited = std::max<Duration>(*started - *since, {});
       }
@@ -208,13 +209,18 @@ class Epilog {
                            .user = {proc::user_name(*facts_->uid), *facts_->uid},
                            .description = describe_job(event_),
                            .since = *since};
-    if (note_) unused.description = {note_->labels, origin_of(*note_, event_.job)};
+    if (note_)
+      unused.description = {.labels = note_->labels,
+                            .origin = origin_of(*note_, event_.job),
+                            .suspension_is_unknown = true};
     // Slurm may have counted the requeue already.
     if (!note_ && facts_->requeued) unused.description.origin->attempt.reset();
     complete(unused.description);
     const auto here = std::ranges::find_if(hosts_, is_here);
     if (here != hosts_.end()) unused.cpus = here->cpus;
     unused.grant = unused_grant(unused.cpus);
+    unused.description.requested.memory = unused.grant.memory;
+    add_request(*facts_, unused.cpus.value_or(0), unused.description);
     auto report = job::report_unused(host_, unused, cause(), own_exit_of_job());
     if (!report) reply_.log(report.error());
     return std::move(report).or_unknown();
@@ -223,7 +229,7 @@ class Epilog {
   // Unless slurmctld has taken one that still holds.
   [[nodiscard]] bool needs_summary(const report::Report& report) const {
     if (!event_.comments() || !event_.has_database || !is_first_node()) return false;
-    return !last_ || last_->commented != to_string(report.reason);
+    return !last_ || last_->commented != verdict_of(report);
   }
 
   const job::Host& host_;

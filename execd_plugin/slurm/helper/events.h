@@ -78,7 +78,8 @@ struct Event {
   std::string step_cores;
   std::optional<Bytes> memory;
   std::vector<pid_t> tasks;
-  std::string command;
+  std::string command;  // from a plugin of release 0.1.0
+  std::vector<std::string> command_words;
   std::string array_task;    // "12_3"
   std::string name;          // the user chooses these two
   std::string script_facts;  // what the batch step was given for its steps

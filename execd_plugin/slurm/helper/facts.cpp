@@ -1,5 +1,7 @@
 #include "execd_plugin/slurm/helper/facts.h"
 
+#include <algorithm>
+
 #include "base/json.h"
 #include "base/seal.h"
 #include "base/text.h"
@@ -13,6 +15,15 @@ constexpr Format kAnswerFormat{"slurm-facts", 1};
 // A job that was submitted to several partitions has the one that it runs in first.
 void set_partition(std::string_view list, Labels& labels) {
   if (!list.empty()) labels["partition"] = printable(list.substr(0, list.find(',')));
+}
+
+// Slurm sets the end of a job that is cancelled while suspended to the start of that suspension.
+std::optional<Duration> time_suspended(const JobFacts& facts) {
+  if (!facts.start || !facts.run_before) return std::nullopt;
+  if (!facts.last_suspension) return Duration{};
+  const bool never_resumed = facts.cancelled && facts.end == facts.last_suspension;
+  const Timestamp until = never_resumed ? std::chrono::system_clock::now() : *facts.last_suspension;
+  return std::max<Duration>(until - *facts.start - *facts.run_before, {});
 }
 
 }  // namespace
@@ -34,6 +45,10 @@ Status save_answer(const Directory& notes, uint32_t job, const LastAnswer& answe
   return notes.replace(file_of(job, Mark::facts), seal(kAnswerFormat, dump(words)), 0600);
 }
 
+std::string verdict_of(const report::Report& report) {
+  return concat(report.reason, ' ', report.outcome());
+}
+
 Description describe_job(const Event& event) {
   Origin origin{.scheduler = kScheduler, .id = concat(event.job), .host_count = event.node_count};
   if (!event.cluster.empty()) origin.cluster = printable(event.cluster);
@@ -44,7 +59,7 @@ Description describe_job(const Event& event) {
   if (is_component) origin.id = concat(*event.het_job, '+', event.job - *event.het_job);
   // On any other job, the script or the epilog finds the node that leads.
   if (event.node_count) origin.leads = event.node_count == 1U && !is_component;
-  Description description{.origin = origin};
+  Description description{.origin = origin, .suspension_is_unknown = true};
   if (!event.account.empty()) description.labels["account"] = printable(event.account);
   set_partition(event.partition, description.labels);
   return description;
@@ -53,6 +68,25 @@ Description describe_job(const Event& event) {
 void set_id(const std::string& id, Description& description) {
   if (id.find('_') != std::string::npos) description.labels["array_task"] = id;
   if (description.origin) description.origin->id = id;
+}
+
+void add_request(const JobFacts& facts, size_t cpus, Description& description) {
+  Requested& requested = description.requested;
+  requested.time_limit = facts.time_limit;
+  requested.cpus_per_task = facts.cpus_per_task;
+  if (facts.cpus_requested && facts.cpus_allocated > 0U && requested.cpus) {
+    const size_t all = *facts.cpus_allocated;
+    const size_t share = (cpus * std::min<size_t>(*facts.cpus_requested, all) + all - 1) / all;
+    requested.cpus = std::max<size_t>(*requested.cpus, share);
+  }
+  if (facts.memory_per_cpu && requested.memory >= facts.memory_per_cpu) {
+    requested.memory_options = {
+        {"mem-per-cpu", *requested.memory, requested.memory->count / facts.memory_per_cpu->count}};
+  }
+  if (const auto suspended = time_suspended(facts)) {
+    description.suspended = *suspended;
+    description.suspension_is_unknown = false;
+  }
 }
 
 void add_facts(const JobFacts& facts, Description& description) {

@@ -14,7 +14,7 @@ namespace pinfold::slurm {
 struct LastAnswer {
   JobFacts facts;
   Duration asked{};  // the uptime
-  // The reason in the summary that slurmctld then took, unless a step has ended since.
+  // The verdict_of() the summary that slurmctld then took, unless a step has ended since.
   std::string commented;
 };
 
@@ -26,5 +26,10 @@ Status save_answer(const Directory& notes, uint32_t job, const LastAnswer& answe
 void add_facts(const JobFacts& facts, Description& description);
 // `id` is as squeue shows it.
 void set_id(const std::string& id, Description& description);
+// What the user asked for, of which this node has `cpus`, and for how long the job was suspended.
+void add_request(const JobFacts& facts, size_t cpus, Description& description);
+
+// What a summary in the AdminComment says of the end, to tell whether it still holds.
+[[nodiscard]] std::string verdict_of(const report::Report& report);
 
 }  // namespace pinfold::slurm

@@ -79,6 +79,11 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("mem", "SIZE", "the job's memory, in MiB when bare", event.memory, parse_memory);
   parser.option("tasks", "PIDS", "the step's tasks, which wait to start", event.tasks, pids_of);
   parser.option("command", "TEXT", "what they will run", event.command);
+  parser.option("word", ":TEXT", "one more word of that, after a colon",
+                [&event](const std::string& text) -> Status {
+                  event.command_words.push_back(text.substr(text.empty() ? 0 : 1));
+                  return {};
+                });
   parser.option("array-task", "ID", "the job, as a task of an array", event.array_task);
   parser.option("name", "TEXT", "the job's name", event.name);
   parser.option("script-facts", "TEXT", "what the job's script passed on", event.script_facts);

@@ -57,6 +57,7 @@ struct Admission {
   // What this step knows of the job, and the prolog did not.
   void describe(Description& description, Timestamp started) const {
     if (!event.name.empty()) description.labels.emplace("name", printable(event.name));
+    description.suspension_is_unknown = true;
     if (!description.origin) return;
     if (event.step == kBatchStep) {
       description.origin->leads = true;
@@ -79,6 +80,9 @@ struct Admission {
     Request& request = launch.request;
     request.cpus = TRY(cpus_of_cores(topology, event.cores, note.threads, note.counts_real_cores));
     request.memory = event.memory;
+    // Only slurmctld knows whether the user wanted a core's further threads.
+    launch.requested = {.cpus = CpuSet::parse(event.cores).value_or({}).size(),
+                        .memory = event.memory};
     for (const auto& [number, id] : note.gpus) request.device_ids.push_back(id);
     request.best_effort = event.best_effort;
     Description description{note.labels, launch.origin};
@@ -112,8 +116,9 @@ struct Admission {
 
   Result<job::Entry> entry_for(const job::Run& run) const {
     // slurmstepd reaps no task before all are admitted, so these pids are no strangers'.
-    job::Entry entry{
-        .supervisor = event.supervisor(), .command = event.command, .processes = event.tasks};
+    job::Entry entry{.supervisor = event.supervisor(),
+                     .command = event.command + shell_line(event.command_words),
+                     .processes = event.tasks};
     if (slurm_cgroup || !run.has_own_cgroups()) {
       // Where Slurm's cgroups are not all set up alike, the job's may be the only one.
       entry.scheduler_leaf =
@@ -177,7 +182,7 @@ Status comment_in_time(const Directory& notes, const Note& note, const Event& ev
       !facts.admin_comment.starts_with(kJobstatsPrefix)) {
     const auto text = put_beside(facts.admin_comment, compact(report));
     commented = text ? master.set_admin_comment(event.job, *text) : text.error();
-    if (commented) answer.commented = to_string(report.reason);
+    if (commented) answer.commented = verdict_of(report);
   }
   TRY(save_answer(notes, event.job, answer));
   return commented;
@@ -235,6 +240,8 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
   // Slurm tells of the OOM kills in its own cgroups.
   if (run.has_own_cgroups() && (event.step == kBatchStep || (exit && !exit->succeeded()))) {
     step.usage = so_far.usage;
+    step.origin = so_far.origin;
+    step.grant.memory = so_far.grant.memory;
   }
   Reply reply{.for_user = report::incidents(step)};
   // Where the script runs, its death ends the job.

@@ -26,6 +26,7 @@ Record to_record(const RpcWords& words, Timestamp start) {
           .end = time_in(words, "end"),
           .state = text_in(words, "state"),
           .timed_out = outcome == "timeout",
+          .cancelled = outcome == "cancelled",
           .node_failed = outcome == "node_failed",
           .was_resized = outcome == "resized",
           .nodes = text_in(words, "nodes"),

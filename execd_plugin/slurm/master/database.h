@@ -23,6 +23,7 @@ struct Record {
   std::optional<Timestamp> end;
   std::string state;  // Slurm's number
   bool timed_out = false;
+  bool cancelled = false;  // or preempted, or requeued
   bool node_failed = false;
   bool was_resized = false;  // so it had more nodes than these
   std::string nodes;         // "node[1-2]"

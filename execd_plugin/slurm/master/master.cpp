@@ -12,6 +12,19 @@ std::optional<Bytes> memory_in(const RpcWords& job, std::string_view name) {
   return count > 0U ? std::optional(mib(*count)) : std::nullopt;
 }
 
+// From "cpu=4,mem=1G,node=1".
+std::optional<unsigned> cpus_in(std::string_view resources) {
+  for (const std::string_view part : split(resources, ',')) {
+    if (part.starts_with("cpu=")) return parse_integer<unsigned>(part.substr(4));
+  }
+  return std::nullopt;
+}
+
+std::optional<Duration> span_in(const RpcWords& job, std::string_view name, Duration unit) {
+  const auto count = number_in(job, name);
+  return count && *count < Duration::max() / unit ? std::optional(*count * unit) : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<std::string> array_task_in(const RpcWords& job) {
@@ -40,6 +53,12 @@ JobFacts JobFacts::of(uint32_t job, RpcWords words) {
                  .end = time_in(words, "end"),
                  .memory_per_node = memory_in(words, "mib_per_node"),
                  .memory_per_cpu = memory_in(words, "mib_per_cpu"),
+                 .cpus_requested = cpus_in(text("tres_requested")),
+                 .cpus_allocated = cpus_in(text("tres_allocated")),
+                 .cpus_per_task = number_in(words, "cpus_per_task"),
+                 .time_limit = span_in(words, "minutes", std::chrono::minutes(1)),
+                 .last_suspension = time_in(words, "suspended_or_resumed"),
+                 .run_before = span_in(words, "seconds_before_that", std::chrono::seconds(1)),
                  .requeued = flag("pending"),
                  .closed = flag("closed"),
                  .completing = flag("completing"),

@@ -28,6 +28,12 @@ struct JobFacts {
   std::optional<Timestamp> end;    // of a running job, its time limit
   std::optional<Bytes> memory_per_node;
   std::optional<Bytes> memory_per_cpu;
+  std::optional<unsigned> cpus_requested;  // on all nodes; whole cores can make the next more
+  std::optional<unsigned> cpus_allocated;
+  std::optional<unsigned> cpus_per_task;
+  std::optional<Duration> time_limit;
+  std::optional<Timestamp> last_suspension;  // when it began, or ended if it has
+  std::optional<Duration> run_before;        // how long the job had run by then
 
   bool requeued = false;    // its record stands for its next run
   bool closed = false;      // its record can no longer be changed

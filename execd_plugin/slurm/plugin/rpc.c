@@ -88,6 +88,12 @@ static void put_job(const struct request* request, const slurm_job_info_t* job) 
   put_number(request, "status", job->exit_code);
   put_number(request, "uid", job->user_id);
   put_text(request, "nodes", job->nodes);
+  put_text(request, "tres_requested", job->tres_req_str);
+  put_text(request, "tres_allocated", job->tres_alloc_str);
+  if (job->cpus_per_task != NO_VAL16) put_number(request, "cpus_per_task", job->cpus_per_task);
+  if (job->time_limit != INFINITE) put_number(request, "minutes", job->time_limit);
+  put_number(request, "suspended_or_resumed", job->suspend_time);
+  put_number(request, "seconds_before_that", job->pre_sus_time);
   if (job->pn_min_memory == NO_VAL64) return;
   put_number(request, job->pn_min_memory & MEM_PER_CPU ? "mib_per_cpu" : "mib_per_node",
              job->pn_min_memory & ~MEM_PER_CPU);
@@ -212,6 +218,7 @@ static void free_selection(slurmdb_job_cond_t* which) {
 static const char* outcome_of(uint32_t state) {
   if (state & JOB_RESIZING) return "resized";
   if (state == JOB_TIMEOUT || state == JOB_DEADLINE) return "timeout";
+  if (state == JOB_CANCELLED || state == JOB_PREEMPTED || state == JOB_REQUEUE) return "cancelled";
   return state == JOB_NODE_FAIL ? "node_failed" : NULL;
 }
 

@@ -29,6 +29,7 @@
 #include "private_view.h"
 #include "settings.h"
 #include "stepd_thread.h"
+#include "terminal.h"
 
 SPANK_PLUGIN(pinfold, 1)
 
@@ -134,6 +135,7 @@ static char* ask(const struct callback* callback, struct command command) {
   char* line = NULL;
   for (const char* rest = text_of(reply); (line = next_field(&rest, "say")) != NULL; free(line)) {
     slurm_spank_log("pinfold: %s", line);
+    say_on_terminal(line);
   }
   for (const char* rest = text_of(reply); (line = next_field(&rest, "log")) != NULL; free(line)) {
     slurm_info("pinfold: %s", line);
@@ -208,17 +210,16 @@ static bool begin_extern_step(const struct callback* callback) {
   return tell_with_node(callback, command) && (!settings.run_in_job || run_prolog(callback));
 }
 
-// The helper escapes it.
+// The helper quotes and escapes it. The colon keeps an empty word from being left out.
 static void add_command_line(spank_t spank, struct command* command) {
   int count = 0;
   char** words = NULL;
   spank_get_item(spank, S_JOB_ARGV, &count, &words);
-  char line[kLongestCommand] = "";
   size_t used = 0;
-  for (int i = 0; i < count && used < sizeof line; ++i) {
-    used += snprintf(line + used, sizeof line - used, "%s%s", i > 0 ? " " : "", text_of(words[i]));
+  for (int i = 0; i < count && used < kLongestCommand; ++i) {
+    add_word(command, "--word=:%.*s", (int)(kLongestCommand - used), text_of(words[i]));
+    used += strlen(text_of(words[i])) + 1;
   }
-  add_word(command, "--command=%s", line);
 }
 
 static void add_users_variable(spank_t spank, struct command* command, const char* option,
@@ -258,6 +259,7 @@ static void admit(const struct callback* callback) {
   step.leaf = next_field(&rest, "leaf");
   if (step.admission != NULL) snprintf(step.admission->reply, kAdmissionSize, "%s", reply);
   open_procs_files(reply);
+  if (step.leaf != NULL) hold_terminal();
   free(reply);
 }
 
@@ -318,7 +320,9 @@ static void dismiss(const struct callback* callback) {
 static bool note_exit(void* argument) {
   const struct callback* callback = argument;
   if (step.status == 0) spank_get_item(callback->spank, S_TASK_EXIT_STATUS, &step.status);
-  if (++step.ended >= step.forked) dismiss(callback);
+  if (++step.ended < step.forked) return true;
+  dismiss(callback);
+  release_terminal();
   return true;
 }
 

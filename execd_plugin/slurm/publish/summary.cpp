@@ -20,6 +20,13 @@ accounting::Whole whole_by_records(const accounting::Run& run,
     for (std::string& node : expand_nodes(record->nodes)) {
       if (!reported.contains({record->job, node})) whole.missing.push_back({std::move(node)});
     }
+    if (whole.outcome != Outcome::oom) {
+      const bool has_cause = whole.outcome != Outcome::ok && whole.outcome != Outcome::failed;
+      if (record->cancelled && record->job == record->whole_job && !has_cause)
+        whole.outcome = Outcome::cancelled;
+      if (record->timed_out) whole.outcome = Outcome::timeout;
+      if (record->node_failed) whole.outcome = Outcome::lost;
+    }
     if (whole.reason == Reason::oom) continue;
     if (record->timed_out) whole.reason = Reason::timeout;
     if (record->node_failed) whole.reason = Reason::lost;

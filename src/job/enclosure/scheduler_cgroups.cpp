@@ -29,6 +29,29 @@ void save_leaf_counters(Job& job, const cgroup::Tree& leaf) {
   save_oom_kills(job, leaf);
 }
 
+// On cgroup v2, a step has a cgroup for its supervisor. On v1, no supervisor's CPU time is counted.
+std::optional<std::array<Duration, 2>> supervisor_time_in(const Job& job, const std::string& step) {
+  const auto leaf = job.tree.open_child(step);
+  const auto own = leaf ? leaf->open_child("slurm") : leaf.error();
+  if (!own || own->unified() == nullptr) return std::nullopt;
+  const Usage used = cgroup::read_cpu_time(*own);
+  if (!used.user_time || !used.system_time) return std::nullopt;
+  return std::array{*used.user_time, *used.system_time};
+}
+
+// A step without tasks never leaves, so it is read whenever another does.
+void save_supervisor_times(Job& job, const std::string& ended_step) {
+  auto& saved = job.progress().supervisor_times;
+  saved.erase(ended_step);
+  for (auto& [step, times] : saved) {
+    if (!step.empty()) times = supervisor_time_in(job, step).value_or(times);
+  }
+  if (const auto times = supervisor_time_in(job, ended_step)) {
+    saved[""][0] += (*times)[0];
+    saved[""][1] += (*times)[1];
+  }
+}
+
 class SchedulerCgroups final : public Enclosure {
  public:
   [[nodiscard]] bool is_ours() const override { return false; }
@@ -68,6 +91,10 @@ class SchedulerCgroups final : public Enclosure {
     if (!entry.scheduler_leaf) return check_is_ours(job);
     TRY(add_supervisor(job, entry.supervisor));
     task.leaf_name = *entry.scheduler_leaf;
+    if (const auto times =
+            entry.processes.empty() ? supervisor_time_in(job, task.leaf_name) : std::nullopt) {
+      job.progress().supervisor_times[task.leaf_name] = *times;
+    }
     // The scheduler tells a task its devices.
     std::erase_if(task.setup.environment,
                   [](const auto& variable) { return !variable.first.starts_with("PINFOLD_"); });
@@ -97,6 +124,7 @@ class SchedulerCgroups final : public Enclosure {
       found = cgroup::list_processes(task.leaf, live_supervisors(job));
       if (found) job.progress().rogues.add(*found);
       save_leaf_counters(job, task.leaf);
+      save_supervisor_times(job, task.leaf_name);
     }
     TRY(job.save());
     cgroup::ProcessList rogues = TRY(std::move(found));

@@ -1,182 +1,299 @@
 #include "report/read/advice.h"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 
 #include "base/text.h"
+#include "report/options.h"
+#include "report/read/sizing.h"
 #include "report/read/whole.h"
+#include "resource/need.h"
 
 namespace pinfold::accounting {
 namespace {
 
 using report::Reason;
 using report::Report;
-using Advice = std::vector<std::string>;
 
-constexpr double kMargin = 1.2;
-// Advise asking for less only if this part of the grant, or less, is enough.
-constexpr double kWorthReducing = 2.0 / 3;
-// A run shorter than this is mostly start-up, and has had few samples.
+// A run shorter than this is mostly start-up.
 constexpr Duration kShortRun = std::chrono::seconds(10);
+// Beyond this, a doubled time would not fit a Duration.
+constexpr Duration kLongestRun = std::chrono::hours(24 * 365 * 100);
 constexpr double kNotableStall = 0.25;
 constexpr double kIdleGpuPercent = 15;
 
-// A size that a person would type.
-Bytes round_up(double size) {
-  const auto count = static_cast<uint64_t>(std::min(size, 1e18));
-  const uint64_t unit = gib(1).count;
-  if (count > unit) return {(count + unit - 1) / unit * unit};
-  return std::max(Bytes{std::bit_ceil(count)}, mib(32));
+bool limits_address_space(const MemoryOption& option) {
+  return option.name == kAddressSpaceOption;
 }
 
-// The host's report for which `measure` is highest.
-template <typename Measure>
-const Report& highest(const Run& run, Measure measure) {
-  return *std::ranges::max_element(run, {}, measure);
-}
+class Adviser {
+ public:
+  explicit Adviser(const Run& run) : run_(run), whole_(whole_of(run)) {}
 
-std::string each_host(const Run& run) {
-  return run.size() > 1 ? " on each host" : "";
-}
-
-std::optional<Bytes> memory_needed(const Report& report) {
-  const Usage& usage = report.usage;
-  // The kernel's peak counts page cache too, but misses nothing between samples.
-  const auto peak =
-      report.wall_time < kShortRun ? std::max(usage.peak_memory, usage.peak_held) : usage.peak_held;
-  if (!peak) return std::nullopt;
-  return *peak + usage.peak_swap.value_or(Bytes{});
-}
-
-void advise_more_memory(const Run& run, Advice& advice) {
-  const auto at_limit = [](const Report& report) {
-    return report.reason == Reason::oom || report.usage.limit_exceeded == true;
-  };
-  const Report& worst = highest(run, at_limit);
-  if (at_limit(worst) && worst.grant.memory) {
-    advice.push_back(concat("asked for ", *worst.grant.memory, " and ran out: ask for ",
-                            round_up(2.0 * worst.grant.memory->count), each_host(run)));
-  } else if (!at_limit(worst)) {
-    advice.emplace_back("memory ran out outside the job: run it again, and tell the admins");
+  std::vector<std::string> advise() && {
+    const Outcome outcome = whole_.outcome;
+    if (outcome == Outcome::oom) more_memory();
+    if (outcome == Outcome::failed) address_space();
+    if (outcome == Outcome::timeout || whole_.reason == Reason::timeout) more_time();
+    // A run that has failed may have stopped before its real work. And a host without a report may
+    // have needed the most.
+    if (outcome == Outcome::ok || outcome == Outcome::timeout) {
+      fewer_hosts();
+      if (outcome == Outcome::ok && whole_.host_count == run_.size()) less_memory();
+      if (whole_.host_count == run_.size()) fewer_cpus();
+      if (outcome == Outcome::ok) less_time();
+    }
+    cpu_stalls();
+    other_stalls();
+    gpus();
+    const auto has_rogues = [](const Report& report) { return report.rogues.count > 0; };
+    if (whole_.reason == Reason::exited && outcome != Outcome::cancelled &&
+        std::ranges::any_of(run_, has_rogues)) {
+      say("left processes running: end the script with 'wait', or stop them");
+    }
+    return std::move(advice_);
   }
-}
 
-void advise_less_memory(const Run& run, Advice& advice) {
-  if (!std::ranges::all_of(run, [](const Report& r) { return memory_needed(r).has_value(); }))
-    return;
-  const Report& most = highest(run, memory_needed);
-  const Bytes needed = memory_needed(most).value_or(Bytes{});
-  const Bytes enough = round_up(kMargin * needed.count);
-  if (!most.grant.memory || enough.count > kWorthReducing * most.grant.memory->count) return;
-  advice.push_back(concat("asked for ", *most.grant.memory, ", held ", needed, ": ask for ", enough,
-                          each_host(run)));
-}
-
-std::optional<double> busy_cpus(const Report& report) {
-  const auto used = report.cpu_time();
-  if (!used || report.wall_time < kShortRun) return std::nullopt;
-  return seconds(*used) / seconds(*report.wall_time);
-}
-
-void advise_fewer_cpus(const Run& run, Advice& advice) {
-  if (!std::ranges::all_of(run, [](const Report& r) { return busy_cpus(r).has_value(); })) return;
-  const Report& most = highest(run, busy_cpus);
-  const double busy = busy_cpus(most).value_or(0);
-  // One thread needs no margin.
-  const double enough = busy <= 1.05 ? 1 : std::ceil(busy * kMargin);
-  const size_t granted = most.grant.cpus.size();
-  if (most.grant.floats || enough > kWorthReducing * granted) return;
-  advice.push_back(concat("had ", granted, " hardware threads, kept ", fixed(busy, 1),
-                          " busy: ask for ", counted(static_cast<uint64_t>(enough), "thread"),
-                          each_host(run)));
-}
-
-void advise_fewer_hosts(const Run& run, Advice& advice) {
-  constexpr size_t kMostNamed = 8;
-  std::vector<std::string> names;
-  for (const Report& report : run) {
-    if (is_unused(report)) names.push_back(printable(report.node(), 64));
+ private:
+  template <typename... Parts>
+  void say(const Parts&... parts) {
+    advice_.push_back(concat(parts...));
   }
-  const size_t count = names.size();
-  if (count == 0 || count == run.size()) return;
-  if (count > kMostNamed) {
-    names.resize(kMostNamed);
-    names.push_back(concat("and ", count - kMostNamed, " more"));
-  }
-  advice.push_back(
-      concat("never used ", join(names, ", "), ": ask for fewer hosts, or start work on each one"));
-}
 
-void advise_on_stalls(const Run& run, Advice& advice) {
-  const std::pair<Stall Usage::*, const char*> stalls[] = {
-      {&Usage::cpu_stall, "a CPU: start fewer threads, or ask for more cores"},
-      {&Usage::memory_stall, "memory: ask for more, which also leaves room for page cache"},
-      {&Usage::io_stall, "disks: read and write in larger pieces, or use a faster file system"}};
-  for (const auto& stall : stalls) {
-    const auto part = [&stall](const Report& report) {
-      const auto& some = (report.usage.*stall.first).some;
-      return some && report.wall_time >= kShortRun ? seconds(*some) / seconds(*report.wall_time)
-                                                   : 0;
+  // The host's report for which `measure` is highest.
+  template <typename Measure>
+  [[nodiscard]] const Report& highest(Measure measure) const {
+    return *std::ranges::max_element(run_, {}, measure);
+  }
+
+  // Of the time in which the job ran there. Unset for a short run.
+  [[nodiscard]] std::optional<double> part_of_run(const Report& report,
+                                                  std::optional<Duration> span) const {
+    const auto running = whole_.running(report.wall_time);
+    if (!span || !running || *running < kShortRun) return std::nullopt;
+    return seconds(*span) / seconds(*running);
+  }
+
+  [[nodiscard]] std::optional<double> busy_cpus(const Report& report) const {
+    return part_of_run(report, report.cpu_time());
+  }
+
+  [[nodiscard]] double stalled(const Report& report, const Stall& stall) const {
+    return part_of_run(report, stall.some).value_or(0);
+  }
+
+  [[nodiscard]] std::string on_each_host(const MemoryOption& option) const {
+    return run_.size() > 1 && option.name.empty() ? " on each host" : "";
+  }
+
+  // The option with which a host that has `cpus` gets `total`.
+  [[nodiscard]] std::string asking(const Report& report, const MemoryOption& option, Bytes total,
+                                   std::optional<size_t> cpus) const {
+    const size_t parts = option.cpus ? std::max<size_t>(cpus.value_or(*option.cpus), 1) : 1;
+    const Bytes each = round_up(static_cast<double>(total.count) / static_cast<double>(parts));
+    return report::with_size(report, option, each) + on_each_host(option);
+  }
+
+  void more_memory() {
+    const auto at_limit = [](const Report& report) {
+      // Without a kill by the kernel, it was the scheduler that saw the job pass its limit.
+      return report.reason == Reason::oom || report.usage.limit_exceeded == true ||
+             (report.outcome() == Outcome::oom && !(report.usage.oom_kills > 0U));
     };
-    if (const double worst = part(highest(run, part)); worst >= kNotableStall)
-      advice.push_back(
-          concat("waited ", fixed(worst * 100, 0), "% of the time for ", stall.second));
+    const Report& worst = highest(at_limit);
+    if (!at_limit(worst)) {
+      return say("memory ran out outside the job: run it again, and tell the admins");
+    }
+    const std::vector<MemoryOption> options = report::memory_options(worst);
+    if (options.empty()) return;
+    const Bytes had = std::ranges::min_element(options, {}, &MemoryOption::total)->total;
+    std::vector<std::string> raised;
+    for (const MemoryOption& option : options) {
+      if (option.total < had + had) raised.push_back(asking(worst, option, had + had, {}));
+    }
+    if (!raised.empty()) say("asked for ", had, " and ran out: ask for ", join(raised, " "));
   }
-}
 
-void advise_on_gpus(const Run& run, Advice& advice) {
-  size_t unused = 0;
-  size_t slow = 0;
-  for (const Report& report : run) {
-    for (const device::Usage& gpu : report.devices) {
-      const auto& peak = gpu.figures.peak_memory;
-      if (gpu.over_share && gpu.share && peak) {
-        advice.push_back(concat("asked for ", *gpu.share, " of a GPU, held ", *peak, ": ask for ",
-                                round_up(kMargin * peak->count)));
-      }
-      if (!gpu.granted)
-        advice.push_back(concat("used ", printable(gpu.id, 64), ", which it was not granted"));
-      const auto& percent = gpu.figures.mean_utilization;
-      if (!gpu.granted || gpu.share || !percent || report.wall_time < kShortRun) continue;
-      if (*percent < kIdleGpuPercent) ++(*percent == 0 && peak == Bytes{} ? unused : slow);
+  void address_space() {
+    for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
+      if (!limits_address_space(option)) continue;
+      say(option.name, " limited each process to ", option.total,
+          " of address space, used or not: if one could not get memory, ask for ",
+          asking(*whole_.leader, option, option.total + option.total, {}));
     }
   }
-  if (unused > 0)
-    advice.push_back(concat("never used ", counted(unused, "GPU"), ": ask for fewer"));
-  if (slow > 0) {
-    advice.push_back(concat("kept ", counted(slow, "GPU"), " under ", fixed(kIdleGpuPercent, 0),
-                            "% busy: ask for a share of one, or feed it faster"));
+
+  void less_memory() {
+    const auto is_unsure = [this](const Report& report) {
+      return !memory_needed(report) || report.need_doubt == kPressure.name ||
+             stalled(report, report.usage.memory_stall) >= kNotableStall;
+    };
+    if (std::ranges::any_of(run_, is_unsure)) return;
+    const Report& most = highest(memory_needed);
+    const Bytes needed = memory_needed(most).value_or(Bytes{});
+    const bool is_measured = most.usage.needed && most.need_doubt.empty();
+    const std::string finding = concat(is_measured ? "needed " : "needed at most ", needed);
+    enough_memory_ = with_margin(needed);
+    for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
+      const Bytes each = round_up(most_for_each_part(option));
+      const size_t parts = option.cpus.value_or(1);
+      if (static_cast<double>(each.count) * parts > kWorthReducing * option.total.count) continue;
+      if (limits_address_space(option)) {
+        say("asked for ", option.total, ", ", finding, ": lower ", option.name,
+            " only in steps, since it also counts memory that is reserved and never used");
+      } else {
+        say("asked for ", option.total, ", ", finding, ": ask for ",
+            report::with_size(most, option, each), on_each_host(option));
+      }
+    }
   }
-}
+
+  // Hosts can differ in how many CPUs the option counts there.
+  [[nodiscard]] double most_for_each_part(const MemoryOption& option) const {
+    double most = 0;
+    for (const Report& report : run_) {
+      const auto& options = report.requested.memory_options;
+      const auto here = std::ranges::find(options, option.name, &MemoryOption::name);
+      const auto cpus = here != options.end() ? here->cpus : report.requested.cpus;
+      const unsigned parts = option.cpus ? std::max(cpus.value_or(1), 1U) : 1;
+      const Bytes enough = with_margin(memory_needed(report).value_or(Bytes{}));
+      most = std::max(most, static_cast<double>(enough.count) / parts);
+    }
+    return most;
+  }
+
+  void fewer_cpus() {
+    // A job that waited for CPUs has not shown how many it can keep busy.
+    const auto is_unsure = [this](const Report& report) {
+      return !busy_cpus(report) || stalled(report, report.usage.cpu_stall) >= kNotableStall;
+    };
+    if (std::ranges::any_of(run_, is_unsure)) return;
+    const Report& most = highest([this](const Report& report) { return busy_cpus(report); });
+    const double busy = busy_cpus(most).value_or(0);
+    const size_t asked = most.cpus_asked_for().value_or(0);
+    const auto [text, cpus] = report::cpu_option(*whole_.leader, enough_cpus(busy), run_.size());
+    if (static_cast<double>(cpus) > kWorthReducing * asked) return;
+    const bool is_serial = run_.size() == 1 && cpus == 1 && busy >= 0.8;
+    say("had ", counted(asked, report::cpu_word(most)), ", kept ", fixed(busy, 1), " busy",
+        is_serial ? ", as a serial program does" : "", ": ask for ", text, memory_with(cpus));
+  }
+
+  // Fewer CPUs would take away the memory that comes with each.
+  [[nodiscard]] std::string memory_with(size_t cpus) const {
+    std::vector<std::string> raised;
+    for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
+      if (!option.cpus) continue;
+      Bytes total = option.total;
+      for (const Report& report : run_)
+        total = std::max(total, report.requested.memory.value_or(Bytes{}));
+      if (enough_memory_ && !limits_address_space(option)) total = std::min(total, *enough_memory_);
+      raised.push_back(asking(*whole_.leader, option, total, cpus));
+    }
+    return raised.empty() ? "" : ", and in that case for " + join(raised, " ");
+  }
+
+  void more_time() {
+    const Report& leader = *whole_.leader;
+    const auto had = leader.requested.time_limit ? leader.requested.time_limit : whole_.wall_time;
+    if (!had || *had > kLongestRun) return say("ran out of time: ask for more");
+    // The kill comes a little after the limit.
+    const Duration limit =
+        *had > 10 * kShortRun ? std::chrono::floor<std::chrono::minutes>(*had) : *had;
+    say("ran out of time: ask for ", report::time_option(leader, round_up(2 * limit)));
+  }
+
+  // Twice the time also covers a run on the fewer CPUs that were advised.
+  void less_time() {
+    const auto& limit = whole_.leader->requested.time_limit;
+    if (!limit || whole_.wall_time < kShortRun || whole_.wall_time > kLongestRun) return;
+    const Duration took = whole_.wall_time.value_or(Duration{});
+    const Duration enough = round_up(2 * took);
+    if (enough > *limit / 2) return;
+    say("asked for ", format_duration(*limit), ", took ", format_duration(took), ": ask for ",
+        report::time_option(*whole_.leader, enough), ", so that it can start sooner");
+  }
+
+  void fewer_hosts() {
+    constexpr size_t kMostNamed = 8;
+    std::vector<std::string> names;
+    for (const Report& report : run_) {
+      if (is_unused(report)) names.push_back(printable(report.node(), 64));
+    }
+    const size_t count = names.size();
+    if (count == 0 || count == run_.size()) return;
+    if (count > kMostNamed) {
+      names.resize(kMostNamed);
+      names.push_back(concat("and ", count - kMostNamed, " more"));
+    }
+    const std::string option = report::host_option(*whole_.leader, whole_.host_count - count);
+    say("never used ", join(names, ", "), ": ask for fewer hosts", option.empty() ? "" : " with ",
+        option, ", or start work on each one");
+  }
+
+  // While some of a job's threads run, the others wait because it has too many. While none runs,
+  // other work has its CPUs.
+  void cpu_stalls() {
+    const Report& worst =
+        highest([this](const Report& r) { return stalled(r, r.usage.cpu_stall); });
+    const double some = stalled(worst, worst.usage.cpu_stall);
+    if (some < kNotableStall) return;
+    const double full = part_of_run(worst, worst.usage.cpu_stall.full).value_or(0);
+    const auto asked = static_cast<double>(worst.cpus_asked_for().value_or(1));
+    const bool has_too_many = some - full >= kNotableStall &&
+                              busy_cpus(worst).value_or(0) + some > 1.1 &&
+                              busy_cpus(worst).value_or(0) >= 0.7 * asked;
+    say("waited ", fixed(some * 100, 0), "% of the time for a CPU",
+        has_too_many         ? ": start fewer threads, or ask for more cores"
+        : worst.grant.floats ? " that other work was using: ask for cores of its own"
+                             : " that other work was using: tell the admins");
+  }
+
+  void other_stalls() {
+    const std::pair<Stall Usage::*, const char*> stalls[] = {
+        {&Usage::memory_stall, "memory: ask for more, which also leaves room for page cache"},
+        {&Usage::io_stall, "disks: read and write in larger pieces, or use a faster file system"}};
+    for (const auto& stall : stalls) {
+      const auto part = [&](const Report& r) { return stalled(r, r.usage.*stall.first); };
+      if (const double worst = part(highest(part)); worst >= kNotableStall) {
+        say("waited ", fixed(worst * 100, 0), "% of the time for ", stall.second);
+      }
+    }
+  }
+
+  void gpus() {
+    size_t unused = 0;
+    size_t slow = 0;
+    for (const Report& report : run_) {
+      for (const device::Usage& gpu : report.devices) {
+        const auto& peak = gpu.figures.peak_memory;
+        if (gpu.over_share && gpu.share && peak) {
+          say("asked for ", *gpu.share, " of a GPU, held ", *peak, ": ask for ",
+              round_up(kMargin * peak->count));
+        }
+        if (!gpu.granted) say("used ", printable(gpu.id, 64), ", which it was not granted");
+        const auto& mean = gpu.figures.mean_utilization;
+        const auto wall_by_running = part_of_run(report, report.wall_time);
+        if (!gpu.granted || gpu.share || !mean || !wall_by_running) continue;
+        if (*mean * *wall_by_running < kIdleGpuPercent)
+          ++(*mean == 0 && peak == Bytes{} ? unused : slow);
+      }
+    }
+    if (unused > 0) say("never used ", counted(unused, "GPU"), ": ask for fewer");
+    if (slow > 0) {
+      say("kept ", counted(slow, "GPU"), " under ", fixed(kIdleGpuPercent, 0),
+          "% busy: ask for a share of one, or feed it faster");
+    }
+  }
+
+  const Run& run_;
+  const Whole whole_;
+  std::optional<Bytes> enough_memory_;  // for any one host, if the run has shown that
+  std::vector<std::string> advice_;
+};
 
 }  // namespace
 
 std::vector<std::string> advise(const Run& run) {
-  const auto any = [&run](auto holds) { return std::ranges::any_of(run, holds); };
-  const Whole ending = whole_of(run);
-  const bool killed_for_memory =
-      any([](const Report& r) { return r.reason == Reason::oom || r.usage.oom_kills > 0U; });
-  const bool pressed_for_memory = any([](const Report& r) {
-    return r.wall_time >= kShortRun && r.usage.memory_stall.some >= kNotableStall * *r.wall_time;
-  });
-  // A run that failed may have stopped before its real work.
-  const bool did_its_work = ending.reason == Reason::timeout ||
-                            (ending.reason == Reason::exited && ending.exit.code.value_or(0) == 0);
-  Advice advice;
-  if (killed_for_memory) advise_more_memory(run, advice);
-  if (ending.reason == Reason::timeout) advice.emplace_back("ran out of time: ask for more");
-  if (did_its_work) advise_fewer_hosts(run, advice);
-  // A host without a report may have needed the most.
-  if (did_its_work && !killed_for_memory && ending.host_count == run.size()) {
-    if (!pressed_for_memory) advise_less_memory(run, advice);
-    advise_fewer_cpus(run, advice);
-  }
-  advise_on_stalls(run, advice);
-  advise_on_gpus(run, advice);
-  if (ending.reason == Reason::exited && any([](const Report& r) { return r.rogues.count > 0; }))
-    advice.emplace_back("left processes running: end the script with 'wait', or stop them");
-  return advice;
+  return Adviser(run).advise();
 }
 
 }  // namespace pinfold::accounting

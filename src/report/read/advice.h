@@ -1,4 +1,4 @@
-// What to ask for next time. docs/accounting.md gives the rules.
+// What to ask for next time. docs/advice.md gives the rules.
 #pragma once
 
 #include <string>

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "report/moments.h"
 #include "report/report.h"
+#include "report/verdict.h"
 
 namespace pinfold::accounting {
 
@@ -52,6 +53,11 @@ class EntryBuilder {
       return Error{concat("it is not a report: ", invalid_member_,
                           " has a value of the wrong type or range")};
     entry_.id = {*job_, *task_};
+    const auto reason = static_cast<report::Reason>(std::ranges::find(kReasons, entry_.reason) -
+                                                    std::begin(kReasons));
+    const auto oom_kills = std::get<figure_column("oom_kills")>(entry_.figures).integer;
+    entry_.outcome = outcome_named(outcome_).value_or(
+        report::outcome_by_end(reason, entry_.code > 0U, oom_kills > 0U));
     return entry_;
   }
 
@@ -128,6 +134,9 @@ class EntryBuilder {
     if (key == "started") take_time(value, key, entry_.started, rewritten_.started);
     if (key == "ended") take_time(value, key, entry_.ended, rewritten_.ended);
     if (key == "wall_seconds") take(value, key, entry_.wall_seconds);
+    if (key == "suspended_seconds") take(value, key, entry_.suspended_seconds);
+    if (key == "outcome") take(value, key, outcome_);
+    if (key == "requested") read_requested(value);
     if (key == "labels") read_labels(value);
     if (key == "origin") read_origin(value);
     if (key == "unused") read_unused(value);
@@ -154,6 +163,12 @@ class EntryBuilder {
       if (key == "id") take(value, key, entry_.shown_id);
       if (key == "host_count") take(value, key, entry_.host_count);
       if (bool leads = true; key == "leads" && take(value, key, leads)) entry_.follows = !leads;
+    });
+  }
+
+  void read_requested(element requested) {
+    each_member(requested, "requested", [this](std::string_view key, element value) {
+      if (key == "cpus") take(value, key, entry_.requested_cpus);
     });
   }
 
@@ -259,6 +274,7 @@ class EntryBuilder {
   std::optional<uint64_t> schema_;
   std::optional<uint64_t> job_;
   std::optional<uint64_t> task_;
+  std::string_view outcome_;
   std::string_view invalid_member_;  // the first member of a wrong type
 };
 

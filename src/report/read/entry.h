@@ -2,6 +2,7 @@
 // report::decode() is too slow for a year of jobs.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <cstdint>
@@ -13,6 +14,7 @@
 #include "report/read/columns.h"
 #include "report/watch.h"
 #include "resource/job_id.h"
+#include "resource/outcome.h"
 
 namespace pinfold::accounting {
 
@@ -49,9 +51,12 @@ struct Entry {
   std::string_view reason;  // one of kReasons
   std::optional<uint64_t> code;
   std::optional<uint64_t> signal;
+  Outcome outcome = Outcome::ok;
+  std::optional<double> suspended_seconds;
 
   bool floats = false;  // it owned none of its CPUs
   std::optional<uint64_t> cpus;
+  std::optional<uint64_t> requested_cpus;
   std::optional<double> cpu_seconds;
   std::optional<uint64_t> memory_bytes;
   std::optional<uint64_t> rogues;
@@ -64,12 +69,24 @@ struct Entry {
   [[nodiscard]] std::optional<uint64_t> peak_held_bytes() const {
     return std::get<figure_column("peak_held_bytes")>(figures).integer;
   }
-  [[nodiscard]] bool succeeded() const { return reason == "exited" && code == 0U; }
-  // A job in which no task's end was seen has done neither. A job can outlive a task that fails on
-  // a host which does not lead it.
+  [[nodiscard]] std::optional<uint64_t> needed_bytes() const {
+    return std::get<figure_column("needed_bytes")>(figures).integer;
+  }
+  // As Report::cpus_asked_for().
+  [[nodiscard]] std::optional<uint64_t> cpus_asked_for() const {
+    return requested_cpus || floats ? requested_cpus : cpus;
+  }
+  // The wall time in which it was not suspended.
+  [[nodiscard]] std::optional<double> running_seconds() const {
+    if (!wall_seconds) return std::nullopt;
+    return std::max(0.0, *wall_seconds - suspended_seconds.value_or(0));
+  }
+  [[nodiscard]] bool succeeded() const { return outcome == Outcome::ok && code == 0U; }
+  // A job in which no task's end was seen has done neither. A job can outlive a task that fails or
+  // is killed on a host which does not lead it.
   [[nodiscard]] bool failed() const {
-    if (follows && (reason == "exited" || reason == "signaled")) return false;
-    return reason != "exited" || code > 0U;
+    if (follows && (outcome == Outcome::failed || outcome == Outcome::cancelled)) return false;
+    return outcome != Outcome::ok;
   }
 };
 

@@ -11,7 +11,8 @@ namespace {
 
 bool has_outcome(const Entry& entry, std::string_view outcome) {
   if (outcome == "ok") return entry.succeeded();
-  return outcome == "failed" ? entry.failed() : entry.reason == outcome;
+  if (outcome == "failed") return entry.failed();
+  return entry.reason == outcome || entry.outcome == outcome_named(outcome);
 }
 
 template <typename Matches>
@@ -49,9 +50,9 @@ bool Filter::admits(const Entry& entry) const {
 }
 
 Status check_outcome(std::string_view word) {
-  if (word == "ok" || word == "failed" || std::ranges::count(kReasons, word) > 0) return {};
-  return Error{"invalid outcome " + quote(word), "choose from ok, failed, " + join(kReasons, ", "),
-               EINVAL};
+  if (outcome_named(word) || std::ranges::count(kReasons, word) > 0) return {};
+  return Error{"invalid outcome " + quote(word),
+               concat("choose from ", join(kOutcomes, ", "), ", exited, signaled"), EINVAL};
 }
 
 }  // namespace pinfold::accounting

@@ -36,7 +36,7 @@ struct Filter {
   [[nodiscard]] bool admits(const Entry& entry) const;
 };
 
-// "ok", "failed" or one of a report's reasons.
+// One of a report's outcomes or reasons.
 Status check_outcome(std::string_view word);
 
 }  // namespace pinfold::accounting

@@ -26,21 +26,34 @@ Hours Hours::of(const Entry& entry) {
     hours.core = hours.cpu;
     hours.idle_core = 0;
   }
+  if (entry.floats && !entry.requested_cpus) {
+    hours.requested_cpu = hours.cpu;
+    hours.wasted_cpu = 0;
+  }
   if (entry.gpus == 0) hours.gpu = hours.idle_gpu = 0;
   if (!entry.wall_seconds) return hours;
 
   const double wall = *entry.wall_seconds / kHour;
+  const double running = entry.running_seconds().value_or(0) / kHour;
+  if (const auto cpus = entry.cpus_asked_for()) {
+    hours.requested_cpu = running * *cpus;
+    if (hours.cpu) hours.wasted_cpu = std::max(0.0, *hours.requested_cpu - *hours.cpu);
+  }
   if (!entry.floats && entry.cpus) {
     hours.core = wall * *entry.cpus;
-    if (hours.cpu) hours.idle_core = std::max(0.0, *hours.core - *hours.cpu);
+    if (hours.cpu) hours.idle_core = std::max(0.0, running * *entry.cpus - *hours.cpu);
   }
   hours.gpu = wall * entry.gpus;
-  if (entry.gpus > 0 && entry.idle_gpus) hours.idle_gpu = wall * *entry.idle_gpus;
+  if (entry.gpus > 0 && entry.idle_gpus) {
+    hours.idle_gpu = std::max(0.0, wall * *entry.idle_gpus - (wall - running) * entry.gpus);
+  }
   if (entry.memory_bytes) {
     const Bytes limit{*entry.memory_bytes};
     hours.memory_gib = wall * in_gib(limit);
     if (const auto held = entry.peak_held_bytes())
       hours.idle_memory_gib = wall * in_gib(limit - Bytes{*held});
+    if (const auto needed = entry.needed_bytes() ? entry.needed_bytes() : entry.peak_held_bytes())
+      hours.wasted_memory_gib = running * in_gib(limit - Bytes{*needed});
   }
   return hours;
 }
@@ -57,6 +70,7 @@ Total& Total::operator+=(const Total& other) {
   failed += other.failed;
   unmeasured += other.unmeasured;
   hours += other.hours;
+  for (size_t i = 0; i < by_outcome.size(); ++i) by_outcome[i] += other.by_outcome[i];
   return *this;
 }
 
@@ -77,6 +91,7 @@ void Totals::add(const Entry& entry) {
   if (group == groups.end()) group = groups.emplace(name, Total{}).first;
   const Hours hours = Hours::of(entry);
   group->second += {1, entry.failed() ? 1U : 0U, hours.core ? 0U : 1U, hours};
+  ++group->second.by_outcome[static_cast<size_t>(entry.outcome)];
 }
 
 }  // namespace pinfold::accounting

@@ -21,6 +21,10 @@ struct Hours {
   std::optional<double> idle_gpu;
   std::optional<double> memory_gib;       // the limit by wall time
   std::optional<double> idle_memory_gib;  // the part of it above the peak
+  // These three leave out the time in which the job was suspended.
+  std::optional<double> requested_cpu;      // the CPUs that it asked for, by wall time
+  std::optional<double> wasted_cpu;         // the part of that which it did not use
+  std::optional<double> wasted_memory_gib;  // the part of its limit above its need
 
   [[nodiscard]] static Hours of(const Entry& entry);
   Hours& operator+=(const Hours& other);
@@ -30,7 +34,9 @@ struct HoursField {
   const char* name;  // in JSON and CSV
   std::optional<double> Hours::*member;
 };
-inline constexpr std::array<HoursField, 7> kHoursFields{{
+// In a report's CSV, the command comes after so many.
+inline constexpr size_t kFirstHoursFields = 7;
+inline constexpr std::array<HoursField, 10> kHoursFields{{
     {"core_hours", &Hours::core},
     {"cpu_hours", &Hours::cpu},
     {"idle_core_hours", &Hours::idle_core},
@@ -38,6 +44,9 @@ inline constexpr std::array<HoursField, 7> kHoursFields{{
     {"idle_gpu_hours", &Hours::idle_gpu},
     {"memory_gib_hours", &Hours::memory_gib},
     {"idle_memory_gib_hours", &Hours::idle_memory_gib},
+    {"requested_cpu_hours", &Hours::requested_cpu},
+    {"wasted_cpu_hours", &Hours::wasted_cpu},
+    {"wasted_memory_gib_hours", &Hours::wasted_memory_gib},
 }};
 
 struct Total {
@@ -45,6 +54,7 @@ struct Total {
   uint64_t failed = 0;
   uint64_t unmeasured = 0;  // whose core-hours are unknown
   Hours hours;
+  std::array<uint64_t, kOutcomes.size()> by_outcome{};
 
   Total& operator+=(const Total& other);
 };

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "report/moments.h"
+#include "report/verdict.h"
 
 namespace pinfold::accounting {
 namespace {
@@ -62,6 +63,27 @@ void decide(const Run& run, Whole& whole) {
   } else if (names_cause(heaviest)) {
     whole.decisive = &heaviest;
     whole.reason = heaviest.reason;
+  }
+}
+
+// A scheduler also kills tasks on other hosts when a job ends in the usual way, so only the host
+// that leads can tell of a cancel.
+void find_outcome(const Run& run, Whole& whole) {
+  const auto find = [&run](Outcome outcome) {
+    return std::ranges::find(run, outcome, &Report::outcome);
+  };
+  const Outcome own = leads(*whole.leader)
+                          ? whole.leader->outcome()
+                          : report::outcome_by_end(whole.reason, whole.exit.code > 0, false);
+  whole.outcome = own;
+  for (const Outcome cause : {Outcome::oom, Outcome::timeout, Outcome::lost, Outcome::cancelled}) {
+    const auto host = find(cause);
+    const bool leader_overrules = leads(*whole.leader) && cause != Outcome::oom &&
+                                  (own == Outcome::ok || cause == Outcome::cancelled);
+    if (host == run.end() || leader_overrules) continue;
+    whole.outcome = cause;
+    if (whole.decisive->outcome() != cause) whole.decisive = &*host;
+    return;
   }
 }
 
@@ -127,6 +149,9 @@ Whole whole_of(const Run& run) {
               .worst = &*std::ranges::max_element(run, {}, badness)};
   whole.wall_time = wall_time_of(run, *whole.leader);
   decide(run, whole);
+  find_outcome(run, whole);
+  whole.suspended =
+      std::ranges::max_element(run, {}, &Report::suspended)->suspended.value_or(Duration{});
   count_hosts(run, whole);
   return whole;
 }

@@ -1,6 +1,7 @@
 // What the reports of one run say of the job as a whole. docs/accounting.md gives the rules.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,11 +17,18 @@ struct Whole {
   const report::Report* worst = nullptr;     // the host that a user should look at first
   report::Reason reason = report::Reason::exited;
   Exit exit;
+  Outcome outcome = Outcome::ok;
   std::optional<Duration> wall_time;
+  Duration suspended{};  // not every host learns of that
 
   // A host counts once for each component of a heterogeneous job that it is in.
   size_t host_count = 0;
   std::vector<AllocatedHost> missing;  // of the hosts without a report, those that one names
+
+  // The part of a wall time in which the job was not suspended.
+  [[nodiscard]] std::optional<Duration> running(std::optional<Duration> wall) const {
+    return wall ? std::optional(*wall - std::min(*wall, suspended)) : std::nullopt;
+  }
 };
 
 [[nodiscard]] Whole whole_of(const Run& run);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <span>
 
 #include "base/json.h"
 #include "base/signal_names.h"
@@ -18,6 +19,8 @@ using accounting::Total;
 using accounting::Totals;
 
 constexpr unsigned kTotalsSchema = 1;
+constexpr std::array kCountedOutcomes{Outcome::oom, Outcome::timeout, Outcome::cancelled,
+                                      Outcome::lost};
 constexpr size_t kRowsAtOnce = 2000;
 constexpr size_t kBytesAtOnce = 64 << 10;
 
@@ -44,8 +47,8 @@ std::string csv_cell(const std::optional<double>& amount) {
 
 // Calls `visit` with the name and the cell of each column.
 template <typename Visit>
-void each_column(const Hours& hours, Visit visit) {
-  for (const auto& [name, member] : kHoursFields) visit(name, csv_cell(hours.*member));
+void each_column(const Hours& hours, std::span<const accounting::HoursField> fields, Visit visit) {
+  for (const auto& [name, member] : fields) visit(name, csv_cell(hours.*member));
 }
 
 // The columns that are not in the table of figures. A new one goes last.
@@ -70,8 +73,13 @@ void each_fixed_column(const Entry& entry, Visit visit) {
   visit("memory_bytes", csv_cell(entry.memory_bytes));
   visit("rogues", csv_cell(entry.rogues));
   visit("gpus", concat(entry.gpus));
-  each_column(Hours::of(entry), visit);
+  const Hours hours = Hours::of(entry);
+  each_column(hours, std::span(kHoursFields).first(accounting::kFirstHoursFields), visit);
   visit("command", csv_cell(entry.command));
+  visit("outcome", to_string(entry.outcome));
+  visit("requested_cpus", csv_cell(entry.requested_cpus));
+  visit("suspended_seconds", csv_cell(entry.suspended_seconds));
+  each_column(hours, std::span(kHoursFields).subspan(accounting::kFirstHoursFields), visit);
 }
 
 // Each figure stands at its own position, and the fixed columns fill the others.
@@ -104,7 +112,10 @@ void each_column(const Group& group, Visit visit) {
   visit("reports", concat(group.total.reports));
   visit("failed", concat(group.total.failed));
   visit("unmeasured", concat(group.total.unmeasured));
-  each_column(group.total.hours, visit);
+  each_column(group.total.hours, kHoursFields, visit);
+  for (const Outcome cause : kCountedOutcomes) {
+    visit(to_string(cause), concat(group.total.by_outcome[static_cast<size_t>(cause)]));
+  }
 }
 
 enum class Part : bool { names, cells };
@@ -120,7 +131,9 @@ std::string csv_line(const Record& record, Part part = Part::cells) {
 }
 
 std::string outcome(const Entry& entry) {
-  if (entry.succeeded()) return "ok";
+  if (entry.succeeded() || std::ranges::count(kCountedOutcomes, entry.outcome) > 0) {
+    return to_string(entry.outcome);
+  }
   if (entry.reason == "exited" && entry.code) return concat("exit ", *entry.code);
   const char* name = entry.signal < 128U ? signal_name(entry.signal.value_or(0)) : nullptr;
   if (entry.reason == "signaled" && name != nullptr) return concat("SIG", name);
@@ -136,17 +149,18 @@ std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
   std::optional<Duration> wall;
   if (entry.wall_seconds && *entry.wall_seconds < kLongestSpan)
     wall = std::chrono::round<Duration>(std::chrono::duration<double>(*entry.wall_seconds));
-  const auto busy = ratio(entry.cpu_seconds, entry.wall_seconds);
+  const auto busy = ratio(entry.cpu_seconds, entry.running_seconds());
   return {to_string(entry.id),
           shown_text(entry.user, 32),
           shown_text(entry.host, 64),
           shown_text(entry.ended.substr(0, entry.ended.find_first_of(".Z")), 32),
           shown(wall),
           palette.paint(entry.failed() ? Colour::red : Colour::green, outcome(entry)),
-          entry.floats ? "shared" : shown(entry.cpus),
+          entry.floats && !entry.requested_cpus ? "shared" : shown(entry.cpus_asked_for()),
           shown(busy, 1),
           size_cell(entry.memory_bytes),
           size_cell(entry.peak_held_bytes()),
+          size_cell(entry.needed_bytes()),
           concat(entry.gpus),
           shown_text(entry.name.empty() ? entry.command : entry.name)};
 }
@@ -154,14 +168,15 @@ std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
 std::string totals_table(const Totals& totals, const Palette& palette) {
   std::string key = to_string(totals.key);
   std::ranges::transform(key, key.begin(), toupper);
-  Rows rows{
-      {key, "REPORTS", "FAILED", "CORE-HOURS", "IDLE", "GPU-HOURS", "IDLE", "GIB-HOURS", "IDLE"}};
+  Rows rows{{key, "REPORTS", "FAILED", "CORE-HOURS", "REQUESTED", "IDLE", "GPU-HOURS", "IDLE",
+             "GIB-HOURS", "IDLE"}};
   const auto add = [&rows](const std::string& name, const Total& total) {
     const Hours& hours = total.hours;
     rows.push_back({name, concat(total.reports), concat(total.failed), shown(hours.core, 1),
-                    percent(ratio(hours.idle_core, hours.core)), shown(hours.gpu, 1),
+                    shown(hours.requested_cpu, 1),
+                    percent(ratio(hours.wasted_cpu, hours.requested_cpu)), shown(hours.gpu, 1),
                     percent(ratio(hours.idle_gpu, hours.gpu)), shown(hours.memory_gib, 1),
-                    percent(ratio(hours.idle_memory_gib, hours.memory_gib))});
+                    percent(ratio(hours.wasted_memory_gib, hours.memory_gib))});
   };
   Total all;
   for (const auto& [name, total] : totals.groups) {
@@ -185,6 +200,9 @@ std::string json_line(const Group& group) {
     const auto& hours = group.total.hours.*member;
     json[name] = hours ? Json(std::round(*hours * 1e6) / 1e6) : Json();
   }
+  for (const Outcome cause : kCountedOutcomes) {
+    json[to_string(cause)] = group.total.by_outcome[static_cast<size_t>(cause)];
+  }
   return dump(json) + '\n';
 }
 
@@ -194,7 +212,7 @@ ReportList::ReportList(ReportFormat format, Palette palette) : format_(format), 
   if (format == ReportFormat::csv) text_ = csv_line(Entry{}, Part::names);
   if (format != ReportFormat::table) return;
   rows_.push_back({"JOB", "USER", "HOST", "ENDED (UTC)", "WALL", "OUTCOME", "CPUS", "BUSY", "LIMIT",
-                   "HELD", "GPUS", "NAME"});
+                   "HELD", "NEEDED", "GPUS", "NAME"});
   widest_ = rows_.front();
 }
 

@@ -6,6 +6,7 @@
 #include "report/read/entry.h"
 #include "report/read/whole.h"
 #include "report/summary.h"
+#include "resource/need.h"
 #include "terminal/figures.h"
 #include "terminal/output.h"
 
@@ -19,10 +20,6 @@ constexpr size_t kLongestCommand = 1024;
 
 std::optional<double> in_seconds(const std::optional<Duration>& span) {
   return span ? std::optional(seconds(*span)) : std::nullopt;
-}
-
-std::optional<double> busy_cpus(const Report& report) {
-  return ratio(in_seconds(report.cpu_time()), in_seconds(report.wall_time));
 }
 
 class Page {
@@ -43,7 +40,7 @@ class Page {
 
  private:
   [[nodiscard]] std::string ending(const Report& report, const std::string& where = {}) const {
-    const bool failed = report.reason != report::Reason::exited || report.exit.code > 0;
+    const bool failed = report.outcome() != Outcome::ok;
     return concat(
         palette_.paint(failed ? Colour::red : Colour::green, report::ending(report) + where),
         report.wall_time ? " after " + shown(report.wall_time) : "");
@@ -53,6 +50,7 @@ class Page {
     Report job = *whole_.decisive;
     job.reason = whole_.reason;
     job.exit = whole_.exit;
+    job.first_cause = whole_.outcome;
     job.wall_time = whole_.wall_time;
     const bool names_host = whole_.host_count > 1 && job.reason == report::Reason::oom;
     return ending(job, names_host ? " on " + shown_text(job.node(), 64) : "");
@@ -82,13 +80,16 @@ class Page {
     });
     rows_.push_back({"Ran", concat(shown_text(run_.front().started.value_or("")), " to ",
                                    shown_text(last.ended))});
+    if (whole_.suspended > Duration{}) {
+      rows_.back().back() += ", and was suspended for " + format_duration(whole_.suspended);
+    }
   }
 
   // A sum that lacks one host's part is unknown.
   void add_all_hosts() {
     using accounting::sum_over;
     size_t cpus = 0;
-    for (const Report& report : run_) cpus += report.cpu_count();
+    for (const Report& report : run_) cpus += report.cpus_asked_for().value_or(report.cpu_count());
     rows_.emplace_back();
     rows_.push_back({palette_.paint(Colour::bold, counted(whole_.host_count, "host")), "together"});
     if (whole_.host_count > run_.size()) {
@@ -99,7 +100,7 @@ class Page {
       return;
     }
     const auto used = sum_over(run_, [](const Report& report) { return report.cpu_time(); });
-    const auto busy = ratio(in_seconds(used), in_seconds(whole_.wall_time));
+    const auto busy = ratio(in_seconds(used), in_seconds(whole_.running(whole_.wall_time)));
     const auto held = sum_over(run_, [](const Report& report) { return report.usage.peak_held; });
     const auto limit = sum_over(run_, [](const Report& report) { return report.grant.memory; });
     add_bar("CPU", ratio(busy, cpus),
@@ -135,6 +136,7 @@ class Page {
     rows_.push_back({palette_.paint(Colour::bold, shown_text(report.host)), words});
     add_cpu(report);
     add_memory(report);
+    add_need(report);
     add_locality(report);
     add_devices(report);
     add_stalls(report);
@@ -145,9 +147,13 @@ class Page {
 
   void add_cpu(const Report& report) {
     const Grant& grant = report.grant;
-    const auto busy = busy_cpus(report);
-    const std::string cpus = counted(report.cpu_count(), grant.floats ? "shared CPU" : "CPU");
-    add_bar("CPU", ratio(busy, report.cpu_count()),
+    const auto busy =
+        ratio(in_seconds(report.cpu_time()), in_seconds(whole_.running(report.wall_time)));
+    const size_t count = report.cpus_asked_for().value_or(report.cpu_count());
+    const std::string cpus = counted(count, grant.floats                    ? "shared CPU"
+                                            : report.requested.counts_cores ? "core"
+                                                                            : "CPU");
+    add_bar("CPU", ratio(busy, count),
             concat(busy ? concat(shown(busy, 1), " of ", cpus, " busy") : "not measured, " + cpus,
                    " (", report.unused ? "nothing ran here" : to_string(grant.cpus), ')'));
   }
@@ -158,6 +164,16 @@ class Page {
     if (usage.peak_memory) words += concat("; ", *usage.peak_memory, " with page cache");
     if (usage.peak_swap > Bytes{}) words += concat("; ", shown(usage.peak_swap), " of swap");
     add_bar("Memory", ratio(usage.peak_held, report.grant.memory), words);
+  }
+
+  void add_need(const Report& report) {
+    if (!report.usage.needed || report.unused) return;
+    std::string words = to_string(*report.usage.needed);
+    if (!report.need_doubt.empty()) words += " with all page cache, to be safe";
+    for (const auto& [name, meaning] : kDoubts) {
+      if (name == report.need_doubt) words += concat(": ", meaning);
+    }
+    add_bar("Needed", ratio(report.usage.needed, report.grant.memory), words);
   }
 
   void add_locality(const Report& report) {

@@ -1,0 +1,34 @@
+// Follows how much memory a job needs, and says when that is worth saving.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+
+#include "job/pid_map.h"
+#include "report/report.h"
+#include "sample/need.h"
+
+namespace pinfold::job {
+
+class NeedWatch {
+ public:
+  // Adds the job's memory to `sample`, and the mapped files of a few of its processes.
+  void look(const Job& job, const PidMap& members, sample::Sample& sample);
+
+  // Both are for the sample of the last look().
+  [[nodiscard]] sample::Need next(sample::Need saved, const sample::Sample& sample) const;
+  // Finish goes on from the saved reading, so that must not grow too old.
+  [[nodiscard]] bool is_worth_saving(const sample::Need& saved, const sample::Sample& sample) const;
+
+ private:
+  std::optional<cgroup::MemoryReading> before_;
+  std::optional<cgroup::MemoryReading> latest_;
+  pid_t largest_ = 0;
+  pid_t last_visited_ = 0;
+};
+
+// Sets the need in a report that has its usage and its wall time.
+void add_need(const Job& job, report::Report& report);
+
+}  // namespace pinfold::job

@@ -1,0 +1,43 @@
+#include "report/read/sizing.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace pinfold::accounting {
+
+Bytes round_up(double size) {
+  const auto count = static_cast<uint64_t>(std::ceil(std::clamp(size, 1.0, 1e18) / mib(1).count));
+  constexpr uint64_t kGib = 1024;
+  if (count > kGib) return gib((count + kGib - 1) / kGib);
+  const uint64_t power = std::bit_ceil(count);
+  return mib(count <= power / 4 * 3 ? power / 4 * 3 : power);
+}
+
+Duration round_up(Duration span) {
+  using namespace std::chrono_literals;
+  for (const Duration step : {10min, 20min, 30min}) {
+    if (span <= step) return step;
+  }
+  return std::chrono::ceil<std::chrono::hours>(span);
+}
+
+std::optional<Bytes> memory_needed(const report::Report& report) {
+  const Usage& usage = report.usage;
+  if (usage.needed || !usage.peak_memory) return usage.needed;
+  return std::max(*usage.peak_memory, usage.peak_held.value_or(Bytes{})) +
+         usage.peak_swap.value_or(Bytes{});
+}
+
+Bytes with_margin(Bytes needed) {
+  // The kernel needs some room to read ahead and to write back.
+  constexpr Bytes kLeast = mib(32);
+  return std::max({static_cast<uint64_t>(kMargin * std::min(needed, gib(1 << 30)).count)}, kLeast);
+}
+
+size_t enough_cpus(double busy) {
+  // One thread needs no margin.
+  return busy <= 1.05 ? 1 : static_cast<size_t>(std::ceil(std::min(busy, 1e9) * kMargin));
+}
+
+}  // namespace pinfold::accounting

@@ -1,0 +1,97 @@
+#include "sample/need.h"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "resource/need.h"
+
+namespace pinfold::sample {
+namespace {
+
+using cgroup::MemoryReading;
+
+// The kernel maps so many pages of a file at one fault.
+constexpr uint64_t kFaultAround = 16;
+// A job was short of memory if it had to fetch more than this part of its need again.
+constexpr uint64_t kNeedPerRefault = 10;
+
+uint64_t rise(uint64_t before, uint64_t now) {
+  return now - std::min(before, now);
+}
+
+// Anonymous memory grows only by page faults, and so do mappings of files.
+Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now) {
+  const uint64_t page = getpagesize();
+  const uint64_t huge_page = page * (page / sizeof(uint64_t));
+  const uint64_t faults = rise(before.faults, now.faults);
+  const uint64_t huge_faults = std::min(faults, rise(before.huge_faults, now.huge_faults));
+  const Bytes faulted{faults * page + huge_faults * huge_page};
+  Bytes most =
+      std::max(before.anonymous + faulted, now.anonymous) + std::max(before.kept, now.kept);
+  // A file that was mapped and unmapped meanwhile now looks streamed.
+  if (now.major_faults > before.major_faults) {
+    const Bytes unexplained =
+        std::min(faulted - (now.anonymous - before.anonymous), {faults * page});
+    most += std::min(now.streamed, Bytes{unexplained.count * kFaultAround});
+  }
+  return most;
+}
+
+Bytes most_between(const MemoryReading& before, const MemoryReading& now) {
+  Bytes most = most_by_faults(before, now);
+  if (now.peak) {
+    // At the limit, a spike can push out page cache that has grown back since.
+    const Bytes always_streamed =
+        now.was_reclaimed ? Bytes{} : std::min(before.streamed, now.streamed);
+    most = std::min(most, *now.peak + now.swap - always_streamed);
+    // Some spikes take no faults, such as a file that was written to a tmpfs and removed.
+    if (now.peak > before.peak) {
+      most = std::max(most, *now.peak - std::max(before.streamed, now.streamed));
+    }
+  }
+  return std::max(most, now.anonymous + now.kept);
+}
+
+bool was_pressed(const MemoryReading& now, const Need& need) {
+  return now.was_reclaimed &&
+         (!now.refaulted || now.refaulted->count > need.own.count / kNeedPerRefault);
+}
+
+}  // namespace
+
+Need with_need(Need need, const Sample& sample) {
+  if (!sample.memory) return need;
+  need.own = std::max(need.own, most_between(need.last.value_or(MemoryReading{}), *sample.memory));
+  need.borrowed = std::max(need.borrowed, sample.largest_mapping - sample.memory->mapped);
+  need.last = sample.memory;
+  return need;
+}
+
+FinalNeed final_need(const NeedAtEnd& known, const Usage& usage) {
+  if (!usage.peak_memory && !known.now) return {};
+  const Need need = with_need(known.so_far, {.memory = known.now});
+  const Bytes all = usage.peak_memory.value_or(Bytes{}) + usage.peak_swap.value_or(Bytes{});
+  const Bytes safe = std::max(all, need.own) + need.borrowed;
+  if (usage.oom_kills > 0U || (known.now && was_pressed(*known.now, need))) {
+    return {safe, kPressure.name};
+  }
+  if (known.is_short || !known.so_far.last || !known.now) return {safe, kFewSamples.name};
+  if (!known.marks_reused_pages) return {safe, kUnmarkedPages.name};
+  return {need.total()};
+}
+
+void to_json(Json& json, const Need& need) {
+  json["own"] = need.own;
+  json["borrowed"] = need.borrowed;
+  json["last"] = need.last;
+}
+
+void from_json(const Json& json, Need& need) {
+  read_member(json, "own", need.own);
+  read_member(json, "borrowed", need.borrowed);
+  read_member(json, "last", need.last);
+}
+
+}  // namespace pinfold::sample

@@ -1,0 +1,65 @@
+"""Each way that a job can end under Grid Engine, beside qacct's verdict, and its advice."""
+
+import time
+
+from harness import MIB, boots
+from harness.gridengine import OCS, V2, WAIT, call, wait_until
+
+pytestmark = boots(V2)
+
+
+def page(grid, job):
+    job.report()
+    return grid.node.pinfold(f"report --job {job.number}").out
+
+
+def test_each_ending_has_its_outcome(grid, node):
+    grid.leave_memory_to_the_kernel()
+    caught = "trap 'exit 0' USR1; sleep 999 & wait"
+    deleted = grid.submit("", WAIT, hold=True)
+    jobs = [(grid.submit("", "true"), "ok", (0, 0)),
+            (grid.submit("", "exit 3"), "failed", (0, 3)),
+            (grid.submit("", "kill -KILL $$"), "failed", (100, 137)),
+            (grid.submit("-l h_rt=3", "sleep 999"), "timeout", (100 if OCS else 37, 137)),
+            (grid.submit("-l s_rt=8", caught), "timeout", (0, 0)),
+            (grid.submit("-l h_rss=48M", "exec use fill 100"), "oom", (37, 137)),
+            (grid.submit("-l h_rss=48M", "use fill 100; exit 0"), "oom", (0, 0)),
+            (deleted, "cancelled", (100, 137))]
+    deleted.lines()
+    call("qdel", deleted.number)
+    assert [(job.report()["outcome"], job.ending()) for job, _, _ in jobs] == [
+        (outcome, ending) for _, outcome, ending in jobs]
+    assert len(node.pinfold("report --json --outcome timeout").out.splitlines()) == 2
+    assert "ask for -l h_rt=0:10:00" in page(grid, jobs[3][0])
+    short = page(grid, jobs[5][0])
+    assert "ask for -l h_rss=96M" in short and "--mem" not in short
+
+
+def test_a_rescheduled_run_is_cancelled_and_the_next_starts_afresh(grid):
+    job = grid.submit("", WAIT, hold=True)
+    job.lines()
+    call("qmod -rj", job.number)
+    wait_until(lambda: job.output().count("\n") == 2, "the second run")
+    job.open_gate()
+    assert [record["failed"].split()[0] for record in job.records(2)] == ["25", "0"]
+    assert [report["outcome"] for report in job.reports()] == ["cancelled", "ok"]
+
+
+def test_slots_count_without_a_binding_and_advice_is_for_each(grid, node):
+    idle = grid.submit("-pe smp 4 -l h_rss=200M", "sleep 11")
+    reserving = grid.submit("-l h_vmem=64M", "exec use fill 100")
+    paused = grid.submit("", WAIT, hold=True)
+    paused.lines()
+    before = time.monotonic()
+    call("qmod -sj", paused.number)
+    wait_until(lambda: "suspended_since" in node.progress(f"{paused.number}.1"), "the suspension")
+    time.sleep(2)
+    call("qmod -usj", paused.number)
+    paused.release()
+    assert 2 <= paused.report()["suspended_seconds"] <= time.monotonic() - before
+
+    asked = idle.report()["requested"]
+    assert (asked["cpus"], asked["memory_bytes"]) == (4, 800 * MIB)
+    advice = page(grid, idle)
+    assert "of 4 shared CPUs busy" in advice and "ask for -l h_rss=8M" in advice
+    assert "64 MiB of address space" in page(grid, reserving)

@@ -1,0 +1,81 @@
+"""Each way that a job can end under Slurm, beside Slurm's verdict, and its advice.
+
+test_slurm.py has time limits and requeues, and test_slurm_pair.py has what takes two nodes.
+"""
+
+import os
+import pty
+import time
+
+from harness import MIB, boots
+from harness.slurm import only, wait_until
+
+pytestmark = boots("slurm")
+
+
+def page(slurm, job):
+    job.report()
+    return slurm.node.pinfold(f"report --job {job.id}").out
+
+
+def test_each_ending_has_its_outcome(slurm):
+    cancelled = slurm.submit("--mem 512", "trap 'exit 0' TERM; echo $$; sleep 999 & wait")
+    cancelled.pid()
+    slurm.node.call("scancel", cancelled.id)
+    jobs = [(cancelled, "cancelled", "CANCELLED"),
+            (slurm.submit("", "true"), "ok", "COMPLETED"),
+            (slurm.submit("", "exit 3"), "failed", "FAILED"),
+            # Without its own cgroups, Slurm does not learn of the kill.
+            (slurm.submit("--mem-per-cpu 24", "use fill 100; exit 0"), "oom",
+             "OUT_OF_MEMORY" if slurm.native else "COMPLETED")]
+    assert [(job.report()["outcome"], job.ended()["JobState"]) for job, _, _ in jobs] == [
+        (outcome, state) for _, outcome, state in jobs]
+    assert "Advice" not in page(slurm, cancelled)
+    assert "ask for --mem-per-cpu=48M" in page(slurm, jobs[3][0])
+    assert jobs[3][0].summary()["outcome"] == "oom"
+
+
+@only("bare")
+def test_an_interactive_job_is_told_of_its_oom_kill(slurm, node):
+    ours, theirs = pty.openpty()
+    with open(ours, "rb", buffering=0), open(theirs, "rb", buffering=0):
+        srun = slurm.as_user("srun --pty --mem 32 sh -c", "exec use fill 100", "", "it's",
+                             stdin=theirs).ends(137)
+    assert "at the job's memory limit; ask for more with --mem" in srun.out
+    [report] = wait_until(node.reports, "its report")
+    assert report["command"].endswith("""sh -c 'exec use fill 100' '' 'it'"'"'s'""")
+
+
+@only("native")
+def test_use_is_the_jobs_own_and_is_set_against_its_request(slurm):
+    job = slurm.submit("-c 1 --mem 256 --time 2:00:00", "burn 640; echo $$; read -r _; exit 0",
+                       hold=True)
+    pid = job.pid()
+    with open(f"/proc/{pid}/stat") as stat:
+        own = sum(map(int, stat.read().split()[13:17])) / os.sysconf("SC_CLK_TCK")
+    before = time.monotonic()
+    slurm.scontrol(f"suspend {job.id}")
+    time.sleep(4)
+    slurm.scontrol(f"resume {job.id}")
+    longest = time.monotonic() - before
+    report = job.release()
+    assert 3 <= report["suspended_seconds"] <= longest + 1
+    assert report["requested"] == {"cpus": 1, "memory_bytes": 256 * MIB, "cpus_per_task": 1,
+                                   "time_limit_seconds": 7200}
+    cpu = report["cpu"]
+    print(own, cpu)
+    # What slurmstepd does after the job's end cannot be told apart.
+    rest = cpu["user_seconds"] + cpu["system_seconds"] - own
+    assert -0.05 <= rest < cpu["supervisor_seconds"]
+
+
+@only("bare")
+def test_a_preempted_job_is_cancelled(slurm):
+    slurm.scontrol("create partitionname=urgent nodes=ALL prioritytier=9")
+    try:
+        job = slurm.submit("--exclusive --no-requeue", "exec hold", hold=True)
+        job.pid()
+        slurm.submit("--exclusive -p urgent", "true").ended()
+    finally:
+        slurm.scontrol("delete partitionname=urgent")
+    assert (job.report()["outcome"], job.ended()["JobState"]) == ("cancelled", "PREEMPTED")

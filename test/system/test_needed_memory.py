@@ -1,0 +1,67 @@
+"""A job survives the memory that it is advised to ask for, and is not advised far too much."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import MIB, boots, kernel
+from harness.workloads import PLENTY, WORKLOADS, Workload, advice, data, next_step, prepared, run
+
+pytestmark = boots("needs-v2", "needs-v1")
+GENERATIONS = Path("/sys/kernel/mm/lru_gen/enabled")
+
+
+@pytest.fixture(autouse=True)
+def two_lists():
+    """The kernel's classic way to age pages, which newer kernels no longer start with."""
+    if GENERATIONS.exists():
+        GENERATIONS.write_text("n")
+
+
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_the_advised_memory_is_enough_and_not_far_more(node, disk, name):
+    workload = WORKLOADS[name]
+    with prepared(workload, disk) as directory:
+        first = run(node, workload, directory, PLENTY)
+        advised = advice(node, first)
+        second = run(node, workload, directory, advised)
+    print(advised, first["memory"], second["memory"])
+    assert (first["outcome"], second["outcome"]) == ("ok", "ok")
+    assert first["memory"]["needed_bytes"] >= workload.need * MIB
+    assert "needed_doubt" not in first["memory"]
+    if kernel.RELEASE >= (6, 0):  # before that, v1 does not count them
+        assert second["memory"]["refault_bytes"] <= advised * MIB / 10
+    assert advised <= next_step(2 * workload.need)
+
+
+def test_a_job_that_was_short_of_memory_is_not_told_to_ask_for_less(node, disk):
+    workload = Workload(96, "use" + " read data" * 3, data(96))
+    with prepared(workload, disk) as directory:
+        report = run(node, workload, directory, 64)
+    assert report["memory"]["needed_doubt"] == "pressure"
+    assert report["memory"]["needed_bytes"] >= 63 * MIB
+    assert advice(node, report) == PLENTY
+
+
+def test_a_job_too_short_to_measure_gets_the_kernels_peak(node):
+    memory = node.run("--mem 256M", "use", "fill", "40").report["memory"]
+    assert memory["needed_bytes"] >= memory["peak_bytes"] >= 40 * MIB
+
+
+def test_a_kernel_that_does_not_mark_reused_pages_gives_the_safe_figure(node, disk):
+    if not GENERATIONS.exists():
+        pytest.skip("this kernel has no multi-generational LRU")
+    GENERATIONS.write_text("y")
+    workload = WORKLOADS["re-read file"]
+    with prepared(workload, disk) as directory:
+        report = run(node, workload, directory, PLENTY)
+    assert report["memory"]["needed_doubt"] == "unmarked_pages"
+    assert report["memory"]["needed_bytes"] >= workload.need * MIB
+    assert "to be safe" in node.pinfold(f"report --job {report['job']}").out
+
+
+def test_a_spike_counts_when_another_process_finishes_the_job(node):
+    node.start("7.1", "--mem 256M")
+    node.pinfold("exec --job 7.1 -- use sleep 2300 fill 40 free -")
+    memory = node.finish("7.1")["memory"]
+    assert 40 * MIB <= memory["needed_bytes"] <= 60 * MIB and "needed_doubt" not in memory
