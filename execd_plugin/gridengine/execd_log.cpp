@@ -24,11 +24,14 @@ uint64_t size_of(const std::string& path, AdminIds admin) {
 }  // namespace
 
 std::optional<Outcome> limit_named_in(std::string_view lines, const JobId& id) {
-  const std::string subject = concat("|W|job ", id, ' ');
+  constexpr std::string_view kWarning = "|W|job ";
   for (const std::string_view line : split(lines, '\n')) {
-    const size_t found = line.find(subject);
+    const size_t found = line.find(kWarning);
     if (found == std::string_view::npos) continue;
-    const std::string_view words = line.substr(found + subject.size());
+    std::string_view words = line.substr(found + kWarning.size());
+    // Some releases leave out the task.
+    const std::string_view job = take_word(words);
+    if (job != to_string(id) && job != concat(id.job)) continue;
     if (words.starts_with("exceeded hard wallclock") ||
         words.starts_with("exceeded soft wallclock")) {
       return Outcome::timeout;

@@ -62,6 +62,7 @@ void each_saved(Reading& reading, Visit visit) {
   visit("anonymous", reading.anonymous);
   visit("kept", reading.kept);
   visit("streamed", reading.streamed);
+  visit("mapped", reading.mapped);
   visit("peak", reading.peak);
   visit("faults", reading.faults);
   visit("major_faults", reading.major_faults);
@@ -91,12 +92,14 @@ std::optional<MemoryReading> read_memory_in_use(const Tree& job) {
       std::min(stat.size("slab_reclaimable"), Bytes{now.streamed.count / kCachePerRecord});
   now.kept = stat.size(v2 ? "file" : "cache") + kernel_memory(*memory, stat) - now.streamed;
 
+  now.refaulted = refaulted_in(stat);
   if (v2) {
     now.was_reclaimed = stat.count("pgsteal") > 0;
   } else if (const auto limit = size_in_file(*memory, "memory.limit_in_bytes")) {
-    now.was_reclaimed = now.peak.value_or(Bytes{}) + now.swap >= *limit - mib(1);
+    // Only refaults show that the host, or a limit above the job's, has taken pages.
+    now.was_reclaimed =
+        now.refaulted > Bytes{} || now.peak.value_or(Bytes{}) + now.swap >= *limit - mib(1);
   }
-  now.refaulted = refaulted_in(stat);
   now.faults = stat.count("pgfault");
   now.major_faults = stat.count("pgmajfault");
   now.huge_faults = huge_faults_in(stat);

@@ -37,7 +37,7 @@ Status resume(Job& job) {
   return {};
 }
 
-Status send_signal(Job& job, int signal) {
+Status send_signal(Job& job, int signal, Outcome if_killed) {
   TRY(check_caller_is_outside(job));
   const Lock lock = TRY(job.lock_running());
   if (signal == SIGKILL) {
@@ -45,7 +45,7 @@ Status send_signal(Job& job, int signal) {
     job.progress().killed = true;
     // A launcher may kill a job whose tasks have ended, only to clear it away.
     if (job.progress().tasks.size() > 0 || !job.progress().exit) {
-      note_first_cause(job, Outcome::cancelled);
+      note_first_cause(job, if_killed);
     }
     job.log_failure(job.save(), "cannot note that it was killed");
   }

@@ -9,7 +9,7 @@ namespace pinfold::job {
 
 Status suspend(Job& job);
 Status resume(Job& job);
-Status send_signal(Job& job, int signal);
+Status send_signal(Job& job, int signal, Outcome if_killed = Outcome::cancelled);
 Status adopt(Job& job, pid_t pid);
 
 }  // namespace pinfold::job

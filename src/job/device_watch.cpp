@@ -204,7 +204,7 @@ void DeviceWatch::listen() {
     job_.log_failure(news, "the sampling of its GPUs has stopped");
     if (news && news->name == kOverShare) {
       if (!job_.record().grant.is_watched() && !cgroup::await_empty(job_.tree, {})) {
-        job_.log_failure(send_signal(job_, SIGKILL),
+        job_.log_failure(send_signal(job_, SIGKILL, Outcome::failed),
                          "cannot kill it for passing its share of a GPU");
       }
       continue;

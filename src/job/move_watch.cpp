@@ -109,7 +109,10 @@ void allow_for_moves(report::Report& report) {
   }
 
   Usage& usage = report.usage;
-  if (left("cpuacct") || left(cgroup::kUnified)) usage.user_time = usage.system_time = std::nullopt;
+  if (left("cpuacct") || left(cgroup::kUnified)) {
+    usage.user_time = usage.system_time = std::nullopt;
+    usage.peak_busy.reset();
+  }
   if (left("io") || left("blkio")) usage.read = usage.written = std::nullopt;
   if (left("pids")) usage.peak_processes.reset();
   if (left("memory")) {

@@ -24,15 +24,16 @@ Bytes mapped_files_of(pid_t pid) {
 }  // namespace
 
 void NeedWatch::look(const Job& job, const PidMap& members, sample::Sample& sample) {
-  if (members.contains(largest_)) sample.largest_mapping = mapped_files_of(largest_);
-  const pid_t seen = largest_;
+  std::erase_if(mappings_,
+                [&members](const auto& entry) { return !members.contains(entry.first); });
   for (size_t visit = 0; visit < std::min(kVisitsPerSample, members.size()); ++visit) {
     const auto following = members.upper_bound(last_visited_);
     last_visited_ = (following == members.end() ? members.begin() : following)->first;
-    const Bytes mapped = last_visited_ == seen ? Bytes{} : mapped_files_of(last_visited_);
-    if (mapped <= sample.largest_mapping) continue;
-    sample.largest_mapping = mapped;
-    largest_ = last_visited_;
+    mappings_[last_visited_] = mapped_files_of(last_visited_);
+  }
+  for (const auto& [pid, mapped] : mappings_) {
+    sample.largest_mapping = std::max(sample.largest_mapping, mapped);
+    sample.all_mappings += mapped;
   }
   // This comes second, so that a mapping which is growing does not seem borrowed.
   sample.memory = cgroup::read_memory_in_use(job.tree);

@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
 
 #include "job/pid_map.h"
@@ -24,7 +25,7 @@ class NeedWatch {
  private:
   std::optional<cgroup::MemoryReading> before_;
   std::optional<cgroup::MemoryReading> latest_;
-  pid_t largest_ = 0;
+  std::map<pid_t, Bytes> mappings_;  // as each process had them at its last visit
   pid_t last_visited_ = 0;
 };
 

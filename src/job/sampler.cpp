@@ -3,7 +3,9 @@
 #include <cerrno>
 
 #include "base/log.h"
+#include "base/rounding.h"
 #include "base/text.h"
+#include "cgroup/counters.h"
 #include "job/bindings.h"
 #include "sample/reducers.h"
 #include "sample/sources.h"
@@ -24,13 +26,30 @@ void Sampler::sample() {
   if (has_run) {
     sample::Sample latest = sample::from_cgroup(job_.tree);
     need_.look(job_, pids_.map(), latest);
+    latest.gauges.busy = busy_cpus();
     log_once(save(latest), "saving its peaks");
+  } else {
+    counted_at_ = uptime();
   }
   log_once(moves_.look(pids_.map(), has_run), "noting that it was moved");
   devices_.poll(has_run, pids_);
   if (!job_.record().grant.floats) log_once(check_cpus(), "restoring its CPUs");
   // A job's devices can be busy while its CPUs are idle.
   due_ = pace_.next(uptime(), !has_run && job_.record().grant.devices.empty());
+}
+
+std::optional<double> Sampler::busy_cpus() {
+  // Over a shorter time, the kernel's ticks would make the figure jump.
+  constexpr Duration kShortestSpan = std::chrono::milliseconds(500);
+  const Duration now = uptime();
+  if (cpu_time_ && now - counted_at_ < kShortestSpan) return std::nullopt;
+  const Usage used = cgroup::read_cpu_time(job_.tree);
+  if (!used.user_time || !used.system_time) return std::nullopt;
+  const Duration total = *used.user_time + *used.system_time;
+  const Duration span = now - std::exchange(counted_at_, now);
+  const std::optional<Duration> before = std::exchange(cpu_time_, total);
+  if (!before) return std::nullopt;
+  return nearest(100 * seconds(total - *before) / seconds(span)) / 100;
 }
 
 Status Sampler::save(const sample::Sample& latest) {

@@ -30,6 +30,7 @@ class Sampler {
   void sample();
 
  private:
+  [[nodiscard]] std::optional<double> busy_cpus();
   Status save(const sample::Sample& latest);
   Status check_cpus();
   // A lasting fault would otherwise be logged at each sample. `step` is a literal.
@@ -41,6 +42,8 @@ class Sampler {
   // Opened at the first sample, which most very short jobs end before.
   std::optional<cgroup::ChangeProbe> activity_;
   std::optional<cgroup::ChangeProbe> cpus_;
+  std::optional<Duration> cpu_time_;  // as it was at `counted_at_`
+  Duration counted_at_{};
   bool displaced_ = false;
   PidMapFile pids_;
   DeviceWatch devices_;

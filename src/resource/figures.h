@@ -101,6 +101,7 @@ constexpr void for_each(Visit visit) {
   row(Total(&Usage::user_time), {.json = {"cpu", "user_seconds"}, .metric = cpu("user")});
   row(Total(&Usage::system_time), {.json = {"cpu", "system_seconds"}, .metric = cpu("system")});
   row(Total(&Usage::supervisor_time), {.json = {"cpu", "supervisor_seconds"}});
+  row(Peak(&Usage::peak_busy, &Gauges::busy), {.json = {"cpu", "peak_busy"}});
 
   row(Peak(&Usage::peak_memory, &Gauges::memory),
       {.json = {"memory", "peak_bytes"},

@@ -23,6 +23,7 @@ void to_json(Json& json, const Requested& requested) {
   if (!requested.memory_options.empty()) json["memory_options"] = requested.memory_options;
   if (requested.cpus_per_task) json["cpus_per_task"] = requested.cpus_per_task;
   if (requested.parallel_environment) json["parallel_environment"] = requested.parallel_environment;
+  if (requested.has_smaller_steps) json["has_smaller_steps"] = true;
   if (requested.counts_cores) json["counts_cores"] = true;
 }
 
@@ -33,6 +34,7 @@ void from_json(const Json& json, Requested& requested) {
   read_member(json, "memory_options", requested.memory_options);
   read_member(json, "cpus_per_task", requested.cpus_per_task);
   read_member(json, "parallel_environment", requested.parallel_environment);
+  read_member(json, "has_smaller_steps", requested.has_smaller_steps);
   read_member(json, "counts_cores", requested.counts_cores);
 }
 

@@ -31,7 +31,8 @@ struct Requested {
   std::vector<MemoryOption> memory_options;
   std::optional<unsigned> cpus_per_task;
   std::optional<std::string> parallel_environment;
-  bool counts_cores = false;  // `cpus` are whole cores, and not hardware threads
+  bool has_smaller_steps = false;  // a step had only some of the job's CPUs on this host
+  bool counts_cores = false;       // `cpus` are whole cores, and not hardware threads
 
   friend bool operator==(const Requested&, const Requested&) = default;
 };

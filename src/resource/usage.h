@@ -20,6 +20,7 @@ struct Stall {
 
 // What a job uses at one moment.
 struct Gauges {
+  std::optional<double> busy;   // CPUs, on average since an earlier sample
   std::optional<Bytes> memory;  // with page cache
   std::optional<Bytes> held;    // anonymous and shared memory, which cannot be dropped
   std::optional<Bytes> shared;  // the part of `held` that is not anonymous
@@ -34,6 +35,7 @@ struct Usage {
   std::optional<Duration> user_time;
   std::optional<Duration> system_time;
   std::optional<Duration> supervisor_time;  // the scheduler's, which the two above leave out
+  std::optional<double> peak_busy;          // CPUs
 
   std::optional<Bytes> peak_memory;  // with page cache
   std::optional<Bytes> peak_held;    // anonymous and shared memory, which cannot be dropped

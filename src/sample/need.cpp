@@ -14,6 +14,7 @@ using cgroup::MemoryReading;
 
 // The kernel maps so many pages of a file at one fault.
 constexpr uint64_t kFaultAround = 16;
+constexpr Bytes kLargestLibraries = mib(48);
 // A job was short of memory if it had to fetch more than this part of its need again.
 constexpr uint64_t kNeedPerRefault = 10;
 
@@ -30,8 +31,8 @@ Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now) {
   const Bytes faulted{faults * page + huge_faults * huge_page};
   Bytes most =
       std::max(before.anonymous + faulted, now.anonymous) + std::max(before.kept, now.kept);
-  // A file that was mapped and unmapped meanwhile now looks streamed.
-  if (now.major_faults > before.major_faults) {
+  // A file that was unmapped meanwhile now looks streamed, and its mapping may have grown first.
+  if (now.major_faults > before.major_faults || now.mapped < before.mapped) {
     const Bytes unexplained =
         std::min(faulted - (now.anonymous - before.anonymous), {faults * page});
     most += std::min(now.streamed, Bytes{unexplained.count * kFaultAround});
@@ -63,8 +64,14 @@ bool was_pressed(const MemoryReading& now, const Need& need) {
 
 Need with_need(Need need, const Sample& sample) {
   if (!sample.memory) return need;
-  need.own = std::max(need.own, most_between(need.last.value_or(MemoryReading{}), *sample.memory));
-  need.borrowed = std::max(need.borrowed, sample.largest_mapping - sample.memory->mapped);
+  const MemoryReading before = need.last.value_or(MemoryReading{});
+  need.own = std::max(need.own, most_between(before, *sample.memory));
+  // A process may have ended just after it was visited.
+  const Bytes paid = std::max(before.mapped, sample.memory->mapped);
+  // Processes share their libraries. But each may have other data, and no counter tells.
+  const bool is_data = sample.largest_mapping - paid > kLargestLibraries;
+  const Bytes mapped = std::max(sample.largest_mapping, is_data ? sample.all_mappings : Bytes{});
+  need.borrowed = std::max(need.borrowed, mapped - paid);
   need.last = sample.memory;
   return need;
 }

@@ -20,6 +20,7 @@ struct Sample {
   std::map<std::string, device::Load> gpus;  // by device id
   std::optional<cgroup::MemoryReading> memory;
   Bytes largest_mapping;  // the file pages that one of the job's processes has mapped
+  Bytes all_mappings;     // the sum over its processes, which may count a page many times
 };
 
 }  // namespace pinfold::sample

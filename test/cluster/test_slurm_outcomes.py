@@ -44,6 +44,9 @@ def test_an_interactive_job_is_told_of_its_oom_kill(slurm, node):
     assert "at the job's memory limit; ask for more with --mem" in srun.out
     [report] = wait_until(node.reports, "its report")
     assert report["command"].endswith("""sh -c 'exec use fill 100' '' 'it'"'"'s'""")
+    unbuffered = slurm.as_user("srun -u --mem 32 use fill 100").ends(137)
+    assert unbuffered.out == "" and "at the job's memory limit" in unbuffered.err
+    wait_until(lambda: len(node.reports()) == 2, "the second report")
 
 
 @only("native")

@@ -14,7 +14,7 @@ pytestmark = boots("host")
 
 KILLED = {"exit": {"code": None, "signal": 9, "reason": "signaled"}}
 LOST_A_WORKER = {"memory__oom_kills": 1, "memory__limit_exceeded": True}
-SERIAL = {"cpu__user_seconds": 2800}
+SERIAL = {"cpu__user_seconds": 2800, "cpu__peak_busy": 1.02}
 LITTLE = {"memory__needed_bytes": GIB}
 
 
@@ -58,10 +58,13 @@ PER_CPU = under("slurm", ("mem-per-cpu", 4), cpus_per_task=4)
                                                        "case for --mem-per-cpu=2G"]),
     (under("slurm", cpus_per_task=1) | SERIAL, ["ask for --ntasks=1"]),
     (under("slurm", cpus=1) | SERIAL, []),
+    (under("slurm") | SERIAL | {"cpu__peak_busy": 4}, []),
+    (under("slurm", ("mem-per-cpu", 4), has_smaller_steps=True) | LITTLE, ["its largest step"]),
+    (under("gridengine", ("h_data", 4)) | LITTLE, ["lower h_data only in steps"]),
     (under("slurm") | SERIAL | {"suspended_seconds": 2600}, []),
     (under("slurm", time_limit_seconds=86400), ["took 1 h 0 min: ask for --time=2:00:00"]),
     (under("slurm", time_limit_seconds=10000), []),
-    (under("slurm", time_limit_seconds=3600) | LITTLE | {"outcome": "timeout"},
+    (under("slurm", time_limit_seconds=3600) | LITTLE | SERIAL | {"outcome": "timeout"},
      ["ran out of time: ask for --time=2:00:00"]),
     (SLOTS | KILLED | {"outcome": "timeout", "wall_seconds": 3601.5}, ["-l h_rt=2:00:00"]),
     ({"cpu__user_seconds": 1000, "grant__floats": True,
@@ -100,6 +103,21 @@ def test_the_outcome_of_two_hosts(show, leader, other, headline):
         origin = {"scheduler": "slurm", "id": "42", "attempt": 1, "host_count": 2, "leads": leads}
         return made_up(host=host, origin=origin, **changes)
     assert headline in show("--job 42", on("a", True, leader), on("b", False, other)).split("\n")[0]
+
+
+def test_an_oom_kill_on_a_small_host_takes_no_memory_from_a_large_one(show):
+    def on(host, leads, changes):
+        origin = {"scheduler": "slurm", "id": "42", "attempt": 1, "host_count": 2, "leads": leads}
+        return made_up(host=host, **changes | {"origin": origin})
+    small = on("b", False, LOST_A_WORKER | {"grant__memory_bytes": 2 * GIB})
+    assert "ask for --mem-per-cpu=4G" in show("--job 42", on("a", True, PER_CPU), small)
+    assert "ask for --mem=16G" in show("--job 42", on("a", True, {}), small)
+
+
+@boots("v2", "v1")
+def test_the_busiest_second_is_recorded(node):
+    cpu = node.run("--cores 1", "sh", "-c", "burn 2000; sleep 3").report["cpu"]
+    assert 0 < cpu["peak_busy"] <= 1.1
 
 
 def test_waste_is_what_was_asked_for_and_not_used(show):

@@ -95,8 +95,8 @@ def test_the_sample_and_the_manual_have_every_key(node, prefix, table):
     sample = (prefix / "share/pinfold/pinfold.toml").read_text()
     page = (SOURCE / f"docs/{table or 'configuration'}.md").read_text()
     for key in keys:
-        assert re.search(rf"^#({key} =|\[{key}])", sample, re.M), key
-        assert re.search(rf"`\[?{key}\b|^{key} =", page, re.M), key
+        assert re.search(rf"^#({key} =|\[+{key}])", sample, re.M), key
+        assert re.search(rf"`\[*{key}\b|^{key} =", page, re.M), key
 
 
 def test_the_samples_settings_are_valid(node, prefix):

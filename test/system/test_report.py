@@ -72,8 +72,7 @@ SMALL = {"grant__memory_bytes": 64 * GIB, "memory__peak_held_bytes": int(3.1 * G
     (OOM, "asked for 8 GiB and ran out: ask for 16 GiB"),
     (SMALL | {"memory__oom_kills": 1}, "memory ran out outside the job"),
     ({"exit": {"code": None, "signal": 15, "reason": "timeout"}}, "ran out of time"),
-    ({"cpu__user_seconds": 2800}, "had 4 hardware threads, kept 1.0 busy, as a serial program does: "
-                                  "ask for 1 hardware thread"),
+    ({"cpu__user_seconds": 2800}, "had 4 hardware threads, kept 1.0 busy: ask for 1 hardware"),
     ({"cpu__user_seconds": 2800, "grant__floats": True}, None),
     ({"pressure__cpu__some_seconds": 1800}, "waited 50% of the time for a CPU"),
     (on_gpu(0, peak=0), "never used 1 GPU"),
@@ -206,14 +205,16 @@ def test_sums(show):
     nobody, ada, bob = map(json.loads, show("--sum user --json", *JOBS, *JOBS).splitlines())
     assert ada == {"schema": 1, "user": "ada", "reports": 2, "failed": 1, "unmeasured": 0,
                    "core_hours": 4 + 3, "cpu_hours": 6, "idle_core_hours": 1, "gpu_hours": 1,
-                   "idle_gpu_hours": 0.75, "memory_gib_hours": 16, "idle_memory_gib_hours": 4}
+                   "idle_gpu_hours": 0.75, "memory_gib_hours": 16, "idle_memory_gib_hours": 4,
+                   "requested_cpu_hours": 7, "wasted_cpu_hours": 1, "wasted_memory_gib_hours": 4,
+                   "oom": 1, "timeout": 0, "cancelled": 0, "lost": 0}
     assert (bob["core_hours"], bob["gpu_hours"]) == (4, 0)
     assert (nobody["user"], nobody["core_hours"], nobody["unmeasured"]) == (None, None, 1)
 
     rows = csv.DictReader(io.StringIO(show("--sum account --csv", *JOBS)))
     assert {row["account"]: row["core_hours"] for row in rows} == {"": "7", "physics": "4"}
     table = show("--sum host", *JOBS).splitlines()
-    assert table[3].split() == "(all) 4 3 11.0 18% 1.0 75% 24.0 25%".split()
+    assert table[3].split() == "(all) 4 3 11.0 11.0 18% 1.0 75% 24.0 25%".split()
     assert "1 report are unknown" in table[4]
 
 

@@ -15,6 +15,7 @@ TEST(ExecdLog, NamesTheFirstLimitOfItsOwnJob) {
   EXPECT_EQ(cause("12.1 exceeds job hard limit \"h_vmem\" of queue \"all.q\""), Outcome::oom);
   EXPECT_EQ(cause("12.1 exceeds job hard limit \"h_cpu\" of queue \"all.q\""), Outcome::failed);
   EXPECT_EQ(cause("12.1 exceeds job hard limit \""), Outcome::failed);
+  EXPECT_EQ(cause("12 exceeds job hard limit \"h_rss\""), Outcome::oom);
   EXPECT_EQ(cause("12.10 exceeded hard wallclock time"), std::nullopt);
   EXPECT_EQ(cause("112.1 exceeded hard wallclock time"), std::nullopt);
 }

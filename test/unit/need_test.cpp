@@ -44,6 +44,12 @@ TEST(Need, CountsNoFaultsThatThePeakRulesOut) {
   EXPECT_EQ(need_after(now), mib(50));
 }
 
+TEST(Need, AllowsForAMappingThatGrewAndWent) {
+  const MemoryReading before{.kept = mib(16), .mapped = mib(16), .peak = mib(16)};
+  const MemoryReading now{.streamed = mib(48), .peak = mib(48), .faults = faults_for(mib(32)) / 16};
+  EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(48));
+}
+
 TEST(Need, AddsMappedPagesThatAnotherCgroupPaysFor) {
   EXPECT_EQ(need_after({.anonymous = mib(10),
                         .kept = mib(4),
@@ -52,6 +58,17 @@ TEST(Need, AddsMappedPagesThatAnotherCgroupPaysFor) {
                         .peak = mib(114)},
                        mib(64)),
             mib(74));
+}
+
+TEST(Need, SumsBorrowedDataOverProcessesButNotLibraries) {
+  const auto borrowed = [](Bytes each) {
+    return with_need(
+               {},
+               {.memory = MemoryReading{}, .largest_mapping = each, .all_mappings = each + each})
+        .borrowed;
+  };
+  EXPECT_EQ(borrowed(mib(5)), mib(5));
+  EXPECT_EQ(borrowed(gib(1)), gib(2));
 }
 
 TEST(Need, IsThePeakWhereItCannotBeTold) {

@@ -29,14 +29,14 @@ TEST(Report, ARealNumberStandsForAnIntegerOnlyIfItIsOne) {
 
 TEST(Report, SaysNullForWhatIsNotKnown) {
   const std::string line = encode({});
-  EXPECT_THAT(line, HasSubstr(R"("cpu":{"user_seconds":null,"system_seconds":null})"));
+  EXPECT_THAT(line, HasSubstr(R"("cpu":{"user_seconds":null,"system_seconds":null,)"));
   EXPECT_THAT(line, HasSubstr(R"("oom_kills":null)"));
 }
 
 TEST(Report, OriginIsOptionalAndMayGainMembers) {
   Report report{.id = {42}, .run_id = "6f"};
   const std::string line = encode(report);
-  const std::string start = line.substr(0, line.find(R"(,"origin":null})"));
+  const std::string start = line.substr(0, line.find(R"(,"origin":null,)"));
   ASSERT_NE(start, line);
   EXPECT_EQ(decode(line).take().origin, std::nullopt);
   EXPECT_EQ(decode(start + "}").take().origin, std::nullopt);

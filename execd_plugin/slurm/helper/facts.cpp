@@ -17,11 +17,11 @@ void set_partition(std::string_view list, Labels& labels) {
   if (!list.empty()) labels["partition"] = printable(list.substr(0, list.find(',')));
 }
 
-// Slurm sets the end of a job that is cancelled while suspended to the start of that suspension.
+// Slurm sets the end of a job that ends while suspended to the start of that suspension.
 std::optional<Duration> time_suspended(const JobFacts& facts) {
   if (!facts.start || !facts.run_before) return std::nullopt;
   if (!facts.last_suspension) return Duration{};
-  const bool never_resumed = facts.cancelled && facts.end == facts.last_suspension;
+  const bool never_resumed = facts.closed && facts.end == facts.last_suspension;
   const Timestamp until = never_resumed ? std::chrono::system_clock::now() : *facts.last_suspension;
   return std::max<Duration>(until - *facts.start - *facts.run_before, {});
 }

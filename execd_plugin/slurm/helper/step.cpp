@@ -16,6 +16,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr uint32_t kFirstSpecialStep = 0xfffffff0;
 constexpr uint32_t kBatchStep = 0xfffffffb;
 constexpr uint32_t kExternStep = 0xfffffffc;
 
@@ -58,6 +59,9 @@ struct Admission {
   void describe(Description& description, Timestamp started) const {
     if (!event.name.empty()) description.labels.emplace("name", printable(event.name));
     description.suspension_is_unknown = true;
+    description.requested.has_smaller_steps |= event.step < kFirstSpecialStep &&
+                                               !event.step_cores.empty() &&
+                                               event.step_cores != event.cores;
     if (!description.origin) return;
     if (event.step == kBatchStep) {
       description.origin->leads = true;

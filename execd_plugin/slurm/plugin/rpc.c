@@ -79,7 +79,9 @@ static void put_job(const struct request* request, const slurm_job_info_t* job) 
   put_number(request, "closed", state > JOB_SUSPENDED);
   put_number(request, "completing", (job->job_state & JOB_COMPLETING) != 0);
   put_number(request, "timed_out", state == JOB_TIMEOUT || state == JOB_DEADLINE);
-  put_number(request, "cancelled", state == JOB_CANCELLED || state == JOB_PREEMPTED);
+  // A job that is to be preempted may end by itself in its GraceTime.
+  put_number(request, "cancelled",
+             state == JOB_CANCELLED || state == JOB_PREEMPTED || job->preempt_time != 0);
   put_text(request, "admin_comment", job->admin_comment);
   put_number(request, "node_failed", state == JOB_NODE_FAIL || state == JOB_BOOT_FAIL);
   put_number(request, "pending", state == JOB_PENDING);

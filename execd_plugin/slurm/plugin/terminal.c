@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <termios.h>
 #include <unistd.h>
 
 static int terminal = -1;
@@ -20,6 +21,9 @@ void hold_terminal(void) {
     struct stat status;
     if (fstat(fd, &status) != 0 || !S_ISCHR(status.st_mode) || status.st_rdev != makedev(5, 2))
       continue;
+    // The output of `srun --unbuffered` goes through a raw terminal too, and may be data.
+    struct termios mode;
+    if (tcgetattr(fd, &mode) != 0 || (mode.c_oflag & OPOST) == 0) continue;
     terminal = ioctl(fd, TIOCGPTPEER, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
   }
   closedir(files);

@@ -64,7 +64,7 @@ Result<Query> read_query(Arguments arguments) {
   list_option(parser, "account", "NAME,...", "the jobs of these accounts", filter.accounts);
   list_option(parser, "host", "NAME,...", "the reports of these hosts", filter.hosts);
   list_option(parser, "outcome", "WORD,...",
-              "ok, failed, oom, timeout, cancelled, lost, exited, signaled", filter.outcomes,
+              "ok, failed, oom, timeout, cancelled, lost, exited or signaled", filter.outcomes,
               accounting::check_outcome);
   parser.option("since", "TIME", "ended then or later: 2026-01-05[T09:00] in UTC, or 7d ago",
                 filter.since, moment);

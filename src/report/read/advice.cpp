@@ -21,8 +21,9 @@ constexpr Duration kLongestRun = std::chrono::hours(24 * 365 * 100);
 constexpr double kNotableStall = 0.25;
 constexpr double kIdleGpuPercent = 15;
 
+// Grid Engine sets these on each process, where they also count memory that is only reserved.
 bool limits_address_space(const MemoryOption& option) {
-  return option.name == kAddressSpaceOption;
+  return option.name.ends_with("_vmem") || option.name.ends_with("_data");
 }
 
 class Adviser {
@@ -38,9 +39,13 @@ class Adviser {
     // have needed the most.
     if (outcome == Outcome::ok || outcome == Outcome::timeout) {
       fewer_hosts();
-      if (outcome == Outcome::ok && whole_.host_count == run_.size()) less_memory();
-      if (whole_.host_count == run_.size()) fewer_cpus();
-      if (outcome == Outcome::ok) less_time();
+    }
+    if (outcome == Outcome::ok) {
+      if (whole_.host_count == run_.size()) {
+        less_memory();
+        fewer_cpus();
+      }
+      less_time();
     }
     cpu_stalls();
     other_stalls();
@@ -103,14 +108,24 @@ class Adviser {
     if (!at_limit(worst)) {
       return say("memory ran out outside the job: run it again, and tell the admins");
     }
-    const std::vector<MemoryOption> options = report::memory_options(worst);
+    // The host that leads knows best how the user asked.
+    const Report& leader = *whole_.leader;
+    const std::vector<MemoryOption> options = report::memory_options(leader);
     if (options.empty()) return;
-    const Bytes had = std::ranges::min_element(options, {}, &MemoryOption::total)->total;
+    const Bytes lowest = std::ranges::min_element(options, {}, &MemoryOption::total)->total;
     std::vector<std::string> raised;
     for (const MemoryOption& option : options) {
-      if (option.total < had + had) raised.push_back(asking(worst, option, had + had, {}));
+      const Bytes had = option.cpus ? lowest : std::max(lowest, largest_request());
+      if (option.total < had + had) raised.push_back(asking(leader, option, had + had, {}));
     }
-    if (!raised.empty()) say("asked for ", had, " and ran out: ask for ", join(raised, " "));
+    if (!raised.empty()) say("asked for ", lowest, " and ran out: ask for ", join(raised, " "));
+  }
+
+  [[nodiscard]] Bytes largest_request() const {
+    const auto request = [](const Report& report) {
+      return report.grant.memory.value_or(Bytes{}) - report.grant.memory_margin;
+    };
+    return request(highest(request));
   }
 
   void address_space() {
@@ -132,7 +147,10 @@ class Adviser {
     const Bytes needed = memory_needed(most).value_or(Bytes{});
     const bool is_measured = most.usage.needed && most.need_doubt.empty();
     const std::string finding = concat(is_measured ? "needed " : "needed at most ", needed);
-    enough_memory_ = with_margin(needed);
+    // A step gets the memory of its own CPUs only, and one step may have needed it all.
+    const bool is_split =
+        std::ranges::any_of(run_, [](const Report& r) { return r.requested.has_smaller_steps; });
+    if (!is_split) enough_memory_ = with_margin(needed);
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
       const Bytes each = round_up(most_for_each_part(option));
       const size_t parts = option.cpus.value_or(1);
@@ -140,6 +158,9 @@ class Adviser {
       if (limits_address_space(option)) {
         say("asked for ", option.total, ", ", finding, ": lower ", option.name,
             " only in steps, since it also counts memory that is reserved and never used");
+      } else if (is_split && option.cpus) {
+        say("asked for ", option.total, ", ", finding, ": lower ", report::name_of(most, option),
+            " only as far as its largest step allows");
       } else {
         say("asked for ", option.total, ", ", finding, ": ask for ",
             report::with_size(most, option, each), on_each_host(option));
@@ -170,9 +191,13 @@ class Adviser {
     const Report& most = highest([this](const Report& report) { return busy_cpus(report); });
     const double busy = busy_cpus(most).value_or(0);
     const size_t asked = most.cpus_asked_for().value_or(0);
-    const auto [text, cpus] = report::cpu_option(*whole_.leader, enough_cpus(busy), run_.size());
+    size_t enough = 0;
+    for (const Report& report : run_) {
+      enough = std::max(enough, enough_cpus(busy_cpus(report).value_or(0), report.usage.peak_busy));
+    }
+    const auto [text, cpus] = report::cpu_option(*whole_.leader, enough, run_.size());
     if (static_cast<double>(cpus) > kWorthReducing * asked) return;
-    const bool is_serial = run_.size() == 1 && cpus == 1 && busy >= 0.8;
+    const bool is_serial = run_.size() == 1 && cpus == 1 && busy >= 0.8 && most.usage.peak_busy;
     say("had ", counted(asked, report::cpu_word(most)), ", kept ", fixed(busy, 1), " busy",
         is_serial ? ", as a serial program does" : "", ": ask for ", text, memory_with(cpus));
   }
@@ -182,9 +207,7 @@ class Adviser {
     std::vector<std::string> raised;
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
       if (!option.cpus) continue;
-      Bytes total = option.total;
-      for (const Report& report : run_)
-        total = std::max(total, report.requested.memory.value_or(Bytes{}));
+      Bytes total = std::max(option.total, largest_request());
       if (enough_memory_ && !limits_address_space(option)) total = std::min(total, *enough_memory_);
       raised.push_back(asking(*whole_.leader, option, total, cpus));
     }
@@ -201,7 +224,6 @@ class Adviser {
     say("ran out of time: ask for ", report::time_option(leader, round_up(2 * limit)));
   }
 
-  // Twice the time also covers a run on the fewer CPUs that were advised.
   void less_time() {
     const auto& limit = whole_.leader->requested.time_limit;
     if (!limit || whole_.wall_time < kShortRun || whole_.wall_time > kLongestRun) return;

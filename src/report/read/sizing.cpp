@@ -32,12 +32,17 @@ std::optional<Bytes> memory_needed(const report::Report& report) {
 Bytes with_margin(Bytes needed) {
   // The kernel needs some room to read ahead and to write back.
   constexpr Bytes kLeast = mib(32);
-  return std::max({static_cast<uint64_t>(kMargin * std::min(needed, gib(1 << 30)).count)}, kLeast);
+  return std::max(Bytes{static_cast<uint64_t>(kMargin * std::min(needed, gib(1 << 30)).count)},
+                  kLeast);
 }
 
-size_t enough_cpus(double busy) {
+size_t enough_cpus(double busy, std::optional<double> peak) {
+  constexpr double kMostDelay = 0.1;
   // One thread needs no margin.
-  return busy <= 1.05 ? 1 : static_cast<size_t>(std::ceil(std::min(busy, 1e9) * kMargin));
+  double enough = busy <= 1.05 ? 1 : busy * kMargin;
+  // At worst all the work came at the peak. On n CPUs, it then adds busy/n - busy/peak to the time.
+  if (peak > 1.0) enough = std::max(enough, busy / (kMostDelay + busy / *peak));
+  return static_cast<size_t>(std::ceil(std::min(enough, 1e9)));
 }
 
 }  // namespace pinfold::accounting

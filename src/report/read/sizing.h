@@ -22,7 +22,7 @@ inline constexpr double kWorthReducing = 2.0 / 3;
 // The limit to ask for on a host, before rounding.
 [[nodiscard]] Bytes with_margin(Bytes needed);
 
-// The same for CPUs, of which `busy` were in use on average.
-[[nodiscard]] size_t enough_cpus(double busy);
+// The same for CPUs, of which `busy` were in use on average, and `peak` at one time.
+[[nodiscard]] size_t enough_cpus(double busy, std::optional<double> peak);
 
 }  // namespace pinfold::accounting
