@@ -109,7 +109,7 @@ def test_a_slurm_conf_that_libslurm_refuses_costs_a_job_only_its_summary(slurm, 
     finally:
         node.call("umount", "--lazy", rpc)
     assert (job.report()["labels"], job.report()["grant"]["memory_bytes"]) == (
-        {"name": "fold"}, 100 * MIB)
+        {"name": "fold", "partition": "main"}, 100 * MIB)
     assert "AdminComment" not in job.show()
     assert re.search("cannot ask slurmctld about the job: .*HalfEdited", slurm.log())
 

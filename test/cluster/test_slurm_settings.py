@@ -39,7 +39,8 @@ def test_a_gpu_job_with_a_step_is_limited_cleaned_up_and_reported(slurm, node):
     report = job.release()
     assert report["exit"] == {"code": 3, "signal": None, "reason": "exited"}
     assert (report["grant"]["devices"], report["unenforced"]) == (["GPU-b"], [])
-    assert id_set(report["grant"]["cpus"]) == cpus and report["labels"] == {"name": "fold"}
+    assert id_set(report["grant"]["cpus"]) == cpus
+    assert report["labels"] == {"name": "fold", "partition": "main"}
     first, _ = report["rogues"]["processes"]
     assert (first["pid"], report["rogues"]["count"]) == (daemon, 2) and not alive(daemon)
     assert f"killed 1 rogue: {daemon} (sleep 901)" in job.err

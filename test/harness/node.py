@@ -199,6 +199,8 @@ class Node:
         # A job's monitor ends a moment after the job.
         with contextlib.suppress(AssertionError):
             kernel.wait_until(lambda: not self.leftovers(), patience=20)
+            # A second look could catch a system service as it exits, when v1 hides its cgroup.
+            return
         assert not (left := self.leftovers()), "left behind:\n" + "\n".join(left)
 
     def close(self):

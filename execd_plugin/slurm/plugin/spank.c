@@ -92,7 +92,7 @@ static void open_procs_files(const char* reply) {
     free(path);
   }
   step.forks_follow = step.admission != NULL && step.forked > 0 &&
-                      (step.procs_file_count > 0 || has_private_view(reply)) &&
+                      (step.procs_file_count > 0 || has_private_view(step.admission->reply)) &&
                       pthread_atfork(NULL, NULL, follow_tasks) == 0;
 }
 
