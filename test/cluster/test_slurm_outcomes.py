@@ -6,6 +6,7 @@ test_slurm.py has time limits and requeues, and test_slurm_pair.py has what take
 import os
 import pty
 import time
+from itertools import takewhile
 
 from harness import MIB, boots
 from harness.slurm import only, wait_until
@@ -38,10 +39,12 @@ def test_each_ending_has_its_outcome(slurm):
 @only("bare")
 def test_an_interactive_job_is_told_of_its_oom_kill(slurm, node):
     ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0), open(theirs, "rb", buffering=0):
-        srun = slurm.as_user("srun --pty --mem 32 sh -c", "exec use fill 100", "", "it's",
-                             stdin=theirs).ends(137)
-    assert "at the job's memory limit; ask for more with --mem" in srun.out
+    with open(ours, "rb", buffering=0) as screen, open(theirs, "rb", buffering=0):
+        slurm.as_user("srun --pty --mem 32 sh -c", "exec use fill 100", "", "it's",
+                      stdin=theirs, stdout=theirs).ends(137)
+        os.write(theirs, b"end\n")
+        shown = b"".join(takewhile(lambda line: not line.startswith(b"end"), screen))
+    assert shown.count(b"at the job's memory limit; ask for more with --mem") == 1
     [report] = wait_until(node.reports, "its report")
     assert report["command"].endswith("""sh -c 'exec use fill 100' '' 'it'"'"'s'""")
     unbuffered = slurm.as_user("srun -u --mem 32 use fill 100").ends(137)
@@ -76,9 +79,9 @@ def test_use_is_the_jobs_own_and_is_set_against_its_request(slurm):
 def test_a_preempted_job_is_cancelled(slurm):
     slurm.scontrol("create partitionname=urgent nodes=ALL prioritytier=9")
     try:
-        job = slurm.submit("--exclusive --no-requeue", "exec hold", hold=True)
+        job = slurm.submit("-c 8 --no-requeue", "exec hold", hold=True)
         job.pid()
-        slurm.submit("--exclusive -p urgent", "true").ended()
+        slurm.submit("-c 8 -p urgent", "true").ended()
     finally:
         slurm.scontrol("delete partitionname=urgent")
     assert (job.report()["outcome"], job.ended()["JobState"]) == ("cancelled", "PREEMPTED")

@@ -94,6 +94,7 @@ class Slurm:
         self.node = node
         self.user = user
         self._jobs = []
+        self._plugstack_time = PLUGSTACK.stat().st_mtime
         self._log_start = {log: log.stat().st_size for log in LOGS.glob("slurm*d.log")}
         CONFIG.unlink(missing_ok=True)
         CONFIG.symlink_to(node.config)
@@ -175,6 +176,8 @@ class Slurm:
             self.node.call("scontrol", "update", "nodename=node1", "state=resume", status=None)
         if PLUGSTACK.read_text().strip() != self._plugin:
             PLUGSTACK.write_text(self._plugin + "\n")
+        # Or the doctor would tell the next test to restart slurmd.
+        os.utime(PLUGSTACK, (self._plugstack_time,) * 2)
         assert state == "IDLE", state
         if "RunInJob" in Path("/etc/slurm/slurm.conf").read_text():  # Slurm does not await ours
             wait_until(lambda: not self.notes(), "the last epilog")
