@@ -224,6 +224,13 @@ std::optional<BytesByNode> read_shared_memory_by_node(const Tree& job) {
   return by_node;
 }
 
+std::optional<uint64_t> read_oom_kills(const Tree& job) {
+  const Group* memory = job.with("memory");
+  if (memory == nullptr) return std::nullopt;
+  if (has_local_kills(*memory)) return sum_local_kills(*memory);
+  return number_in(text_of(*memory, "memory.events"), "oom_kill");
+}
+
 uint64_t unsummed_oom_kills(const Tree& leaf) {
   const Group* memory = leaf.with("memory");
   return memory != nullptr && has_local_kills(*memory) ? sum_local_kills(*memory).value_or(0) : 0;

@@ -11,6 +11,8 @@ namespace pinfold::cgroup {
 [[nodiscard]] Usage read_counters(const Tree& job);
 // Only the user and system time.
 [[nodiscard]] Usage read_cpu_time(const Tree& job);
+// Only the OOM kills, without those of leaves that are gone and were not summed.
+[[nodiscard]] std::optional<uint64_t> read_oom_kills(const Tree& job);
 // Memory, swap and threads as they are now.
 [[nodiscard]] Gauges read_gauges(const Tree& job);
 // Shared memory, which includes the files of a tmpfs, and which can outlive its processes.

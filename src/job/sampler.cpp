@@ -28,6 +28,7 @@ void Sampler::sample() {
     need_.look(job_, pids_.map(), latest);
     latest.gauges.busy = busy_cpus();
     log_once(save(latest), "saving its peaks");
+    oom_notice_.look(job_, pids_.map());
   } else {
     counted_at_ = uptime();
   }

@@ -14,6 +14,7 @@
 #include "job/job.h"
 #include "job/move_watch.h"
 #include "job/need_watch.h"
+#include "job/oom_notice.h"
 #include "job/pid_map.h"
 #include "sample/pace.h"
 #include "sample/sample.h"
@@ -49,6 +50,7 @@ class Sampler {
   DeviceWatch devices_;
   MoveWatch moves_;
   NeedWatch need_;
+  OomNotice oom_notice_;
   std::set<std::pair<std::string_view, int>> logged_;  // steps and error codes
 };
 

@@ -122,15 +122,17 @@ std::string ending(const Report& report) {
   return concat(cause, cause.empty() ? "" : ", and ", last_moment(report));
 }
 
+std::string oom_kills(const Report& report) {
+  return concat("the kernel killed ",
+                counted(report.usage.oom_kills.value_or(0), "process", "processes"),
+                report.usage.limit_exceeded == true
+                    ? " at the job's memory limit; " + how_to_ask_for_more(report)
+                    : " because memory ran out outside the job");
+}
+
 std::vector<std::string> incidents(const Report& report) {
   std::vector<std::string> lines;
-  if (report.usage.oom_kills > 0U) {
-    lines.push_back(concat("the kernel killed ",
-                           counted(*report.usage.oom_kills, "process", "processes"),
-                           report.usage.limit_exceeded == true
-                               ? " at the job's memory limit; " + how_to_ask_for_more(report)
-                               : " because memory ran out outside the job"));
-  }
+  if (report.usage.oom_kills > 0U) lines.push_back(oom_kills(report));
   const Rogues& rogues = report.rogues;
   list_processes(lines, concat(report.watch ? "found " : "killed ", counted(rogues.count, "rogue")),
                  rogues.processes, rogues.count);

@@ -10,6 +10,9 @@ namespace pinfold::report {
 // "ran out of its memory", "died of SIGTERM".
 [[nodiscard]] std::string ending(const Report& report);
 
+// For a job that has had some: how many, why, and what to ask for.
+[[nodiscard]] std::string oom_kills(const Report& report);
+
 // A line for each thing that went wrong: OOM kills, rogues, limits that were not enforced.
 [[nodiscard]] std::vector<std::string> incidents(const Report& report);
 

@@ -100,8 +100,6 @@ constexpr void for_each(Visit visit) {
 
   row(Total(&Usage::user_time), {.json = {"cpu", "user_seconds"}, .metric = cpu("user")});
   row(Total(&Usage::system_time), {.json = {"cpu", "system_seconds"}, .metric = cpu("system")});
-  row(Total(&Usage::supervisor_time), {.json = {"cpu", "supervisor_seconds"}});
-  row(Peak(&Usage::peak_busy, &Gauges::busy), {.json = {"cpu", "peak_busy"}});
 
   row(Peak(&Usage::peak_memory, &Gauges::memory),
       {.json = {"memory", "peak_bytes"},
@@ -138,6 +136,9 @@ constexpr void for_each(Visit visit) {
   row(StallTotal{&Usage::io_stall, &Stall::full}, {.json = {"pressure", "io", "full_seconds"}});
 
   row(Peak(&Usage::peak_processes, &Gauges::threads), {.json = {"peak_processes"}});
+  // These two are not in "cpu", whose members a reader can add up.
+  row(Peak(&Usage::peak_busy, &Gauges::busy), {.json = {"peak_busy_cpus"}});
+  row(Total(&Usage::supervisor_time), {.json = {"supervisor_cpu_seconds"}});
   row(Current(&Gauges::processes), {.metric = {"pinfold_job_processes", "Live processes."}});
 }
 

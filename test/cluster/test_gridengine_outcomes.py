@@ -2,8 +2,9 @@
 
 import time
 
-from harness import MIB, boots
-from harness.gridengine import OCS, V2, WAIT, call, wait_until
+from harness import MIB, boots, payload
+from harness.gridengine import ENV, OCS, USER, V2, WAIT, call, wait_until
+from harness.terminal import Terminal
 
 pytestmark = boots(V2)
 
@@ -33,6 +34,18 @@ def test_each_ending_has_its_outcome(grid, node):
     assert "ask for -l h_rt=0:10:00" in page(grid, jobs[3][0])
     short = page(grid, jobs[5][0])
     assert "ask for -l h_rss=96M" in short and "--mem" not in short
+
+
+def test_a_shell_that_outlives_an_oom_kill_shows_the_cause_at_once(grid, node):
+    grid.leave_memory_to_the_kernel()
+    terminal = Terminal(node, *"qrsh -now n -pty y -l h_rss=64M sh".split(), env=ENV, **USER)
+    terminal.expect(r"\$ ")
+    terminal.type(f"{payload('use')} fill 200\n")
+    terminal.expect("at the job's memory limit; ask for more with -l h_rss")
+    terminal.type("exit 0\n")
+    terminal.program.ends()
+    [report] = wait_until(node.reports, "its report")
+    assert report["outcome"] == "oom"
 
 
 def test_a_rescheduled_run_is_cancelled_and_the_next_starts_afresh(grid):

@@ -4,12 +4,11 @@ test_slurm.py has time limits and requeues, and test_slurm_pair.py has what take
 """
 
 import os
-import pty
 import time
-from itertools import takewhile
 
 from harness import MIB, boots
 from harness.slurm import only, wait_until
+from harness.terminal import Terminal
 
 pytestmark = boots("slurm")
 
@@ -38,18 +37,26 @@ def test_each_ending_has_its_outcome(slurm):
 
 @only("bare")
 def test_an_interactive_job_is_told_of_its_oom_kill(slurm, node):
-    ours, theirs = pty.openpty()
-    with open(ours, "rb", buffering=0) as screen, open(theirs, "rb", buffering=0):
-        slurm.as_user("srun --pty --mem 32 sh -c", "exec use fill 100", "", "it's",
-                      stdin=theirs, stdout=theirs).ends(137)
-        os.write(theirs, b"end\n")
-        shown = b"".join(takewhile(lambda line: not line.startswith(b"end"), screen))
-    assert shown.count(b"at the job's memory limit; ask for more with --mem") == 1
+    terminal = Terminal(node, *"srun --pty --mem 32 sh -c".split(), "exec use fill 100", "", "it's",
+                        user=slurm.user, group=slurm.user)
+    terminal.expect("at the job's memory limit; ask for more with --mem")
+    terminal.program.ends(137)
     [report] = wait_until(node.reports, "its report")
     assert report["command"].endswith("""sh -c 'exec use fill 100' '' 'it'"'"'s'""")
     unbuffered = slurm.as_user("srun -u --mem 32 use fill 100").ends(137)
     assert unbuffered.out == "" and "at the job's memory limit" in unbuffered.err
     wait_until(lambda: len(node.reports()) == 2, "the second report")
+
+
+def test_a_shell_that_outlives_an_oom_kill_shows_the_cause_at_once(slurm, node):
+    terminal = Terminal(node, *"srun --pty --mem 64 sh".split(), user=slurm.user, group=slurm.user)
+    terminal.type("use fill 200\n")
+    terminal.expect("at the job's memory limit; ask for more with --mem")
+    terminal.type("exit 0\n")
+    terminal.program.ends(None)
+    [report] = wait_until(node.reports, "its report")
+    assert report["outcome"] == "oom"
+    slurm.await_idle()
 
 
 @only("native")
@@ -69,10 +76,9 @@ def test_use_is_the_jobs_own_and_is_set_against_its_request(slurm):
     assert report["requested"] == {"cpus": 1, "memory_bytes": 256 * MIB, "cpus_per_task": 1,
                                    "time_limit_seconds": 7200}
     cpu = report["cpu"]
-    print(own, cpu)
     # What slurmstepd does after the job's end cannot be told apart.
     rest = cpu["user_seconds"] + cpu["system_seconds"] - own
-    assert -0.05 <= rest < cpu["supervisor_seconds"]
+    assert -0.05 <= rest < report["supervisor_cpu_seconds"]
 
 
 @only("bare")

@@ -9,12 +9,13 @@ import pytest
 
 from harness import MEMORY, MIB, boots
 from harness.reports import GIB, jsonl, made_up
+from harness.terminal import Terminal
 
 pytestmark = boots("host")
 
 KILLED = {"exit": {"code": None, "signal": 9, "reason": "signaled"}}
 LOST_A_WORKER = {"memory__oom_kills": 1, "memory__limit_exceeded": True}
-SERIAL = {"cpu__user_seconds": 2800, "cpu__peak_busy": 1.02}
+SERIAL = {"cpu__user_seconds": 2800, "peak_busy_cpus": 1.02}
 LITTLE = {"memory__needed_bytes": GIB}
 
 
@@ -58,7 +59,7 @@ PER_CPU = under("slurm", ("mem-per-cpu", 4), cpus_per_task=4)
                                                        "case for --mem-per-cpu=2G"]),
     (under("slurm", cpus_per_task=1) | SERIAL, ["ask for --ntasks=1"]),
     (under("slurm", cpus=1) | SERIAL, []),
-    (under("slurm") | SERIAL | {"cpu__peak_busy": 4}, []),
+    (under("slurm") | SERIAL | {"peak_busy_cpus": 4}, []),
     (under("slurm", ("mem-per-cpu", 4), has_smaller_steps=True) | LITTLE, ["its largest step"]),
     (under("gridengine", ("h_data", 4)) | LITTLE, ["lower h_data only in steps"]),
     (under("slurm") | SERIAL | {"suspended_seconds": 2600}, []),
@@ -116,8 +117,8 @@ def test_an_oom_kill_on_a_small_host_takes_no_memory_from_a_large_one(show):
 
 @boots("v2", "v1")
 def test_the_busiest_second_is_recorded(node):
-    cpu = node.run("--cores 1", "sh", "-c", "burn 2000; sleep 3").report["cpu"]
-    assert 0 < cpu["peak_busy"] <= 1.1
+    report = node.run("--cores 1", "sh", "-c", "burn 2000; sleep 3").report
+    assert 0 < report["peak_busy_cpus"] <= 1.1
 
 
 def test_waste_is_what_was_asked_for_and_not_used(show):
@@ -139,6 +140,16 @@ def test_a_job_that_lost_a_worker_is_oom_however_it_then_ends(node):
     killed.ends(137)
     assert [report["outcome"] for report in node.reports()] == ["oom", "oom"]
     assert len(node.pinfold("report --json --outcome oom").out.splitlines()) == 2
+
+
+@boots("v2", "v1")
+def test_an_oom_kill_is_told_only_on_a_terminal_of_the_jobs_user(node, user):
+    script = "use fill 100; sleep 6; echo done"
+    for options, is_told in ([], True), (["--user", user], False):
+        terminal = Terminal(node, node.programs / "pinfold", "run", "--quiet", "--mem", "32M",
+                            *options, "--", "sh", "-c", script)
+        assert ("ask for more with --mem" in terminal.expect("(?s).*done")[0]) == is_told
+        terminal.program.ends()
 
 
 @boots("v2")

@@ -8,34 +8,12 @@ import pytest
 
 from harness import boots, kernel, wait_until
 from harness.strays import strays_live
+from harness.terminal import Terminal
 
 pytestmark = boots("v2")
 
 
-class Terminal:
-    def __init__(self, node):
-        self.master, slave = os.openpty()
-        os.set_blocking(self.master, False)
-        self.unread = ""
-        self.shell = node.background("setsid", "--ctty", "dash", "-i", env={"PS1": "ready> "},
-                                     stdin=slave, stdout=slave, stderr=slave)
-        os.close(slave)
-        self.expect("ready> ")
-
-    def type(self, keys):
-        os.write(self.master, keys.encode())
-
-    def expect(self, pattern):
-        def look():
-            try:
-                self.unread += os.read(self.master, 4096).decode()
-            except BlockingIOError:
-                pass
-            return re.search(pattern, self.unread)
-        match = wait_until(look, f"{pattern!r} on the terminal")
-        self.unread = self.unread[match.end():]
-        return match
-
+class Shell(Terminal):
     def start(self, command):
         self.type(command + "\n")
         return int(self.expect(r"\n(\d+)\r")[1])
@@ -48,7 +26,9 @@ class Terminal:
 
 @pytest.fixture
 def terminal(node):
-    return Terminal(node)
+    shell = Shell(node, "setsid", "--ctty", "dash", "-i", env={"PS1": "ready> "})
+    shell.expect("ready> ")
+    return shell
 
 
 def test_the_task_reads_the_terminal(terminal):

@@ -1,0 +1,21 @@
+// Tells a user who sits at one of the job's terminals why a program was "Killed". Her shell lives
+// on, so the job's end would come much too late for that.
+#pragma once
+
+#include <cstdint>
+
+#include "job/job.h"
+#include "job/pid_map.h"
+
+namespace pinfold::job {
+
+class OomNotice {
+ public:
+  // Called at each sample for which the job has run. It never waits.
+  void look(const Job& job, const PidMap& pids);
+
+ private:
+  uint64_t kills_seen_ = 0;
+};
+
+}  // namespace pinfold::job
