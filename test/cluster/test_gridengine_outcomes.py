@@ -38,9 +38,10 @@ def test_each_ending_has_its_outcome(grid, node):
 
 def test_a_shell_that_outlives_an_oom_kill_shows_the_cause_at_once(grid, node):
     grid.leave_memory_to_the_kernel()
-    terminal = Terminal(node, *"qrsh -now n -pty y -l h_rss=64M sh".split(), env=ENV, **USER)
+    # In a much smaller job, the largest process would be sge_shepherd.
+    terminal = Terminal(node, *"qrsh -now n -pty y -l h_rss=200M sh".split(), env=ENV, **USER)
     terminal.expect(r"\$ ")
-    terminal.type(f"{payload('use')} fill 200\n")
+    terminal.type(f"{payload('use')} fill 400\n")
     terminal.expect("at the job's memory limit; ask for more with -l h_rss")
     terminal.type("exit 0\n")
     terminal.program.ends()

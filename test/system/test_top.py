@@ -64,7 +64,7 @@ def test_the_view_has_cores_by_node_and_job_memory_and_gpus(node, user):
                  r"0 +-B +\[\.+\] +0% +0 B .*", r"1 +\.A +\[#+\.+\] +1\d% +256 MiB .*",
                  r"GPU-a +70% +3 GiB +16 GiB +1 GiB +200 +61 +1\.1", r"GPU-b +- +- +16 GiB[- ]+",
                  rf"A +1\.1 +{user} +running,over-share +1 .* 256 MiB +30% 2 GiB .* hold 100",
-                 r"B +2\.1 +root +running .* hold 0 \\x1b\[2J\\n"):
+                 r"B +2\.1 +root +running .* hold 0 '\\x1b\[2J\\n'"):
         assert re.search(f"^{line}$", view, re.MULTILINE), line
 
     live = View(node)

@@ -29,7 +29,7 @@ TEST(Report, ARealNumberStandsForAnIntegerOnlyIfItIsOne) {
 
 TEST(Report, SaysNullForWhatIsNotKnown) {
   const std::string line = encode({});
-  EXPECT_THAT(line, HasSubstr(R"("cpu":{"user_seconds":null,"system_seconds":null,)"));
+  EXPECT_THAT(line, HasSubstr(R"("cpu":{"user_seconds":null,"system_seconds":null})"));
   EXPECT_THAT(line, HasSubstr(R"("oom_kills":null)"));
 }
 
