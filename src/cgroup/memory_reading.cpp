@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/directory.h"
 #include "base/json.h"
 #include "base/text.h"
 
@@ -110,6 +111,17 @@ bool kernel_marks_reused_pages() {
   const auto switches = read_file("/sys/kernel/mm/lru_gen/enabled");  // "0x0007"
   const std::string_view digits = switches ? trim(*switches) : "";
   return digits.size() <= 2 || (parse_integer<unsigned>(digits.substr(2), 16).value_or(1) & 1) == 0;
+}
+
+Bytes largest_read_ahead() {
+  Bytes largest;
+  const auto devices = Directory::open("/sys/class/bdi");
+  if (!devices) return largest;
+  for (const std::string& name : devices->list().value_or({})) {
+    const std::string size = read_file(devices->path_of(name + "/read_ahead_kb")).value_or("");
+    largest = std::max(largest, kib(parse_integer<uint64_t>(trim(size)).value_or(0)));
+  }
+  return largest;
 }
 
 void to_json(Json& json, const MemoryReading& reading) {

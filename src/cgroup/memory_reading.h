@@ -34,6 +34,9 @@ struct MemoryReading {
 // False with the multi-generational LRU, where a page that is read again stays inactive.
 [[nodiscard]] bool kernel_marks_reused_pages();
 
+// Of the host's disks and network file systems.
+[[nodiscard]] Bytes largest_read_ahead();
+
 // Only what the next reading is compared with.
 void to_json(Json& json, const MemoryReading& reading);
 void from_json(const Json& json, MemoryReading& reading);

@@ -58,6 +58,7 @@ void add_need(const Job& job, report::Report& report) {
   if (known.so_far.last || !report.usage.peak_memory) {
     known.now = cgroup::read_memory_in_use(job.tree);
     known.marks_reused_pages = cgroup::kernel_marks_reused_pages();
+    known.read_ahead = cgroup::largest_read_ahead();
   }
   const auto [size, doubt] = sample::final_need(known, report.usage);
   report.usage.needed = size;

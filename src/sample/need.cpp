@@ -86,7 +86,9 @@ FinalNeed final_need(const NeedAtEnd& known, const Usage& usage) {
   }
   if (known.is_short || !known.so_far.last || !known.now) return {safe, kFewSamples.name};
   if (!known.marks_reused_pages) return {safe, kUnmarkedPages.name};
-  return {need.total()};
+  // The kernel fetches one window while the job reads another. Without room for both, it drops
+  // pages before they are read.
+  return {std::min(safe, need.total() + known.read_ahead + known.read_ahead)};
 }
 
 void to_json(Json& json, const Need& need) {

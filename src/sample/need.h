@@ -36,6 +36,7 @@ struct NeedAtEnd {
   std::optional<cgroup::MemoryReading> now;  // may be left unread for a job without samples
   bool is_short = false;
   bool marks_reused_pages = true;
+  Bytes read_ahead;
 };
 
 [[nodiscard]] FinalNeed final_need(const NeedAtEnd& known, const Usage& usage);

@@ -35,6 +35,22 @@ def test_the_advised_memory_is_enough_and_not_far_more(node, disk, name):
     assert advised <= next_step(2 * workload.need)
 
 
+def test_the_advice_leaves_room_for_a_large_read_ahead(node, disk):
+    setting = Path("/sys/block/vda/queue/read_ahead_kb")
+    before, workload = setting.read_text(), WORKLOADS["streamed file"]
+    with prepared(workload, disk) as directory:
+        try:
+            setting.write_text("16384")
+            first = run(node, workload, directory, PLENTY)
+            advised = advice(node, first)
+            second = run(node, workload, directory, advised)
+        finally:
+            setting.write_text(before)
+    assert 48 * MIB <= first["memory"]["needed_bytes"] and advised <= 96
+    if kernel.RELEASE >= (6, 0):
+        assert second["memory"]["refault_bytes"] <= advised * MIB / 10
+
+
 def test_a_job_that_was_short_of_memory_is_not_told_to_ask_for_less(node, disk):
     workload = Workload(96, "use" + " read data" * 3, data(96))
     with prepared(workload, disk) as directory:

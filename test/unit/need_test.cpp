@@ -71,6 +71,17 @@ TEST(Need, SumsBorrowedDataOverProcessesButNotLibraries) {
   EXPECT_EQ(borrowed(gib(1)), gib(2));
 }
 
+TEST(Need, LeavesRoomForReadAheadAsFarAsTheJobHasStreamed) {
+  const auto need_with = [](Bytes streamed) {
+    const MemoryReading now{.anonymous = mib(10), .streamed = streamed, .peak = mib(10) + streamed};
+    return final_need({.so_far = {.last = now}, .now = now, .read_ahead = mib(8)},
+                      {.peak_memory = now.peak})
+        .size;
+  };
+  EXPECT_EQ(need_with(mib(900)), mib(26));
+  EXPECT_EQ(need_with(mib(1)), mib(11));
+}
+
 TEST(Need, IsThePeakWhereItCannotBeTold) {
   const MemoryReading now{
       .anonymous = mib(10), .streamed = mib(100), .peak = mib(110), .refaulted = mib(50)};
