@@ -13,6 +13,8 @@ namespace {
 
 // Buffer heads and index nodes take under this part of the page cache that they describe.
 constexpr uint64_t kCachePerRecord = 32;
+// More than the stack, the page tables and the other records of a small process take.
+constexpr Bytes kKernelMemoryPerThread = kib(128);
 
 class MemoryStat {
  public:
@@ -44,6 +46,12 @@ Bytes kernel_memory(const Group& memory, const MemoryStat& stat) {
   return std::max(stat.size("kernel"), parts) + stat.size("sock");
 }
 
+// v1 gives only the sum of all kernel memory.
+Bytes reclaimable_part(Bytes kernel, const MemoryStat& stat, uint64_t threads) {
+  if (const auto own = stat.find("slab_reclaimable")) return {*own};
+  return kernel - Bytes{threads * kKernelMemoryPerThread.count};
+}
+
 // Linux 5.9 split the count in two, and v1 has none before Linux 6.0.
 std::optional<Bytes> refaulted_in(const MemoryStat& stat) {
   const auto pages =
@@ -64,6 +72,7 @@ void each_saved(Reading& reading, Visit visit) {
   visit("kept", reading.kept);
   visit("streamed", reading.streamed);
   visit("mapped", reading.mapped);
+  visit("unfilled", reading.unfilled);
   visit("peak", reading.peak);
   visit("faults", reading.faults);
   visit("major_faults", reading.major_faults);
@@ -72,7 +81,7 @@ void each_saved(Reading& reading, Visit visit) {
 
 }  // namespace
 
-std::optional<MemoryReading> read_memory_in_use(const Tree& job) {
+std::optional<MemoryReading> read_memory_in_use(const Tree& job, uint64_t threads) {
   const Group* memory = job.with("memory");
   if (memory == nullptr) return std::nullopt;
   const bool v2 = memory->v2();
@@ -89,9 +98,10 @@ std::optional<MemoryReading> read_memory_in_use(const Tree& job) {
   const Bytes mapped = stat.size(v2 ? "file_mapped" : "mapped_file");
   now.mapped = mapped - stat.size("shmem");
   now.streamed = stat.size("inactive_file") - mapped;
-  now.streamed +=
-      std::min(stat.size("slab_reclaimable"), Bytes{now.streamed.count / kCachePerRecord});
-  now.kept = stat.size(v2 ? "file" : "cache") + kernel_memory(*memory, stat) - now.streamed;
+  const Bytes kernel = kernel_memory(*memory, stat);
+  now.streamed += std::min(reclaimable_part(kernel, stat, threads),
+                           Bytes{now.streamed.count / kCachePerRecord});
+  now.kept = stat.size(v2 ? "file" : "cache") + kernel - now.streamed;
 
   now.refaulted = refaulted_in(stat);
   if (v2) {

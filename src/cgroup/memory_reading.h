@@ -16,6 +16,8 @@ struct MemoryReading {
   Bytes kept;      // shared, locked and kernel memory, and file pages that are mapped or used twice
   Bytes streamed;  // the other file pages, and the kernel's records of them
   Bytes mapped;    // at least so much of `kept` is of mapped files
+  // The most by which its processes' mappings can still grow. The cgroup does not tell.
+  std::optional<Bytes> unfilled;
 
   // These count from the job's start.
   std::optional<Bytes> peak;  // the kernel's own, of all but swap
@@ -28,8 +30,9 @@ struct MemoryReading {
   friend bool operator==(const MemoryReading&, const MemoryReading&) = default;
 };
 
-// Unset without the memory controller.
-[[nodiscard]] std::optional<MemoryReading> read_memory_in_use(const Tree& job);
+// Unset without the memory controller. On v1, the job's number of threads tells how much of its
+// kernel memory cannot be reclaimed.
+[[nodiscard]] std::optional<MemoryReading> read_memory_in_use(const Tree& job, uint64_t threads);
 
 // False with the multi-generational LRU, where a page that is read again stays inactive.
 [[nodiscard]] bool kernel_marks_reused_pages();

@@ -4,39 +4,76 @@
 #include <utility>
 
 #include "base/text.h"
+#include "cgroup/members.h"
+#include "proc/process.h"
 
 namespace pinfold::job {
 namespace {
 
 constexpr size_t kVisitsPerSample = 4;
+constexpr size_t kMostProcessesToSum = 16;
 // The part by which an old reading may raise the final figure.
 constexpr uint64_t kNeedPerSlack = 32;
 // In a shorter run, most of the work can lie between two samples.
 constexpr Duration kShortestMeasuredRun = std::chrono::seconds(2);
 
-// This file takes no lock that the process could hold.
-Bytes mapped_files_of(pid_t pid) {
-  const std::string status = read_file(concat("/proc/", pid, "/status")).value_or("");
-  std::string_view amount = field(status, "RssFile").value_or("");
+std::string status_of(pid_t pid) {
+  return read_file(concat("/proc/", pid, "/status")).value_or("");
+}
+
+Bytes size_in(std::string_view status, std::string_view key) {
+  std::string_view amount = field(status, key).value_or("");
   return kib(parse_integer<uint64_t>(take_word(amount)).value_or(0));
+}
+
+std::optional<Bytes> unfilled_mappings(const cgroup::Tree& job) {
+  const auto pids = cgroup::processes(job);
+  if (!pids || pids->size() > kMostProcessesToSum) return std::nullopt;
+  Bytes sum;
+  for (const pid_t pid : *pids) {
+    const std::string status = status_of(pid);
+    // Mapped files are not subtracted, since they may have grown after the cgroup was read.
+    sum += size_in(status, "VmSize") - size_in(status, "RssAnon");
+  }
+  return sum;
 }
 
 }  // namespace
 
+// Neither file takes the process's memory lock, which it could hold for good.
+void NeedWatch::visit(pid_t pid, sample::Sample& sample) {
+  Visit& last = visits_[pid];
+  // These come first, so that the process's peak covers all that they have brought in.
+  const uint64_t faults = proc::page_faults(pid).value_or(last.faults);
+  const std::string status = status_of(pid);
+  const Bytes peak = size_in(status, "VmHWM");
+  const bool is_at_peak = peak > Bytes{} && size_in(status, "VmRSS") >= peak;
+  if (is_at_peak && latest_ && last.look + 1 == looks_) {
+    sample.faults_at_peak += faults - std::min(faults, last.faults);
+  }
+  last = {looks_, faults, size_in(status, "RssFile")};
+}
+
 void NeedWatch::look(const Job& job, const PidMap& members, sample::Sample& sample) {
-  std::erase_if(mappings_,
-                [&members](const auto& entry) { return !members.contains(entry.first); });
-  for (size_t visit = 0; visit < std::min(kVisitsPerSample, members.size()); ++visit) {
+  std::erase_if(visits_, [&members](const auto& entry) { return !members.contains(entry.first); });
+  for (const auto& [pid, entry] : members) visits_.try_emplace(pid, Visit{.look = looks_});
+  ++looks_;
+  for (size_t count = 0; count < std::min(kVisitsPerSample, members.size()); ++count) {
     const auto following = members.upper_bound(last_visited_);
     last_visited_ = (following == members.end() ? members.begin() : following)->first;
-    mappings_[last_visited_] = mapped_files_of(last_visited_);
+    visit(last_visited_, sample);
   }
-  for (const auto& [pid, mapped] : mappings_) {
-    sample.largest_mapping = std::max(sample.largest_mapping, mapped);
-    sample.all_mappings += mapped;
+  for (const auto& [pid, last] : visits_) {
+    sample.largest_mapping = std::max(sample.largest_mapping, last.mapped);
+    sample.all_mappings += last.mapped;
   }
   // This comes second, so that a mapping which is growing does not seem borrowed.
-  sample.memory = cgroup::read_memory_in_use(job.tree);
+  sample.memory = cgroup::read_memory_in_use(job.tree, sample.gauges.threads.value_or(0));
+  if (auto& now = sample.memory) {
+    const bool may_have_begun_mapping =
+        !latest_ || now->major_faults > latest_->major_faults || now->mapped > latest_->mapped;
+    now->unfilled = may_have_begun_mapping ? unfilled_mappings(job.tree) : latest_->unfilled;
+  }
   before_ = std::exchange(latest_, sample.memory);
 }
 
@@ -56,7 +93,7 @@ void add_need(const Job& job, report::Report& report) {
   sample::NeedAtEnd known{.so_far = job.progress().need,
                           .is_short = report.wall_time < kShortestMeasuredRun};
   if (known.so_far.last || !report.usage.peak_memory) {
-    known.now = cgroup::read_memory_in_use(job.tree);
+    known.now = cgroup::read_memory_in_use(job.tree, /*threads=*/0);
     known.marks_reused_pages = cgroup::kernel_marks_reused_pages();
     known.read_ahead = cgroup::largest_read_ahead();
   }

@@ -14,7 +14,7 @@ namespace pinfold::job {
 
 class NeedWatch {
  public:
-  // Adds the job's memory to `sample`, and the mapped files of a few of its processes.
+  // Adds the job's memory to `sample`, and the mapped files and faults of a few of its processes.
   void look(const Job& job, const PidMap& members, sample::Sample& sample);
 
   // Both are for the sample of the last look().
@@ -23,9 +23,19 @@ class NeedWatch {
   [[nodiscard]] bool is_worth_saving(const sample::Need& saved, const sample::Sample& sample) const;
 
  private:
+  // A process as it was at its last visit. One that is new counts as visited in the look before.
+  struct Visit {
+    uint64_t look = 0;
+    uint64_t faults = 0;
+    Bytes mapped;
+  };
+
+  void visit(pid_t pid, sample::Sample& sample);
+
   std::optional<cgroup::MemoryReading> before_;
   std::optional<cgroup::MemoryReading> latest_;
-  std::map<pid_t, Bytes> mappings_;  // as each process had them at its last visit
+  std::map<pid_t, Visit> visits_;
+  uint64_t looks_ = 0;
   pid_t last_visited_ = 0;
 };
 

@@ -22,26 +22,32 @@ uint64_t rise(uint64_t before, uint64_t now) {
   return now - std::min(before, now);
 }
 
+// A file that was unmapped meanwhile now looks streamed, and its mapping may have grown first.
+Bytes most_unmapped(const MemoryReading& before, const MemoryReading& now) {
+  if (now.major_faults > before.major_faults) return now.streamed;
+  // A new mapping starts with a major fault, so this one was there before.
+  if (now.mapped < before.mapped)
+    return std::min(now.streamed, before.unfilled.value_or(now.streamed));
+  return {};
+}
+
 // Anonymous memory grows only by page faults, and so do mappings of files.
-Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now) {
+Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now,
+                     uint64_t faults_at_peak) {
   const uint64_t page = getpagesize();
   const uint64_t huge_page = page * (page / sizeof(uint64_t));
   const uint64_t faults = rise(before.faults, now.faults);
   const uint64_t huge_faults = std::min(faults, rise(before.huge_faults, now.huge_faults));
   const Bytes faulted{faults * page + huge_faults * huge_page};
-  Bytes most =
-      std::max(before.anonymous + faulted, now.anonymous) + std::max(before.kept, now.kept);
-  // A file that was unmapped meanwhile now looks streamed, and its mapping may have grown first.
-  if (now.major_faults > before.major_faults || now.mapped < before.mapped) {
-    const Bytes unexplained =
-        std::min(faulted - (now.anonymous - before.anonymous), {faults * page});
-    most += std::min(now.streamed, Bytes{unexplained.count * kFaultAround});
-  }
-  return most;
+  // A process that is at its peak has had no more than it still shows.
+  const Bytes unexplained =
+      std::min(faulted - (now.anonymous - before.anonymous), {rise(faults_at_peak, faults) * page});
+  return std::max(before.anonymous + faulted, now.anonymous) + std::max(before.kept, now.kept) +
+         std::min(most_unmapped(before, now), Bytes{unexplained.count * kFaultAround});
 }
 
-Bytes most_between(const MemoryReading& before, const MemoryReading& now) {
-  Bytes most = most_by_faults(before, now);
+Bytes most_between(const MemoryReading& before, const MemoryReading& now, uint64_t faults_at_peak) {
+  Bytes most = most_by_faults(before, now, faults_at_peak);
   if (now.peak) {
     // At the limit, a spike can push out page cache that has grown back since.
     const Bytes always_streamed =
@@ -65,7 +71,7 @@ bool was_pressed(const MemoryReading& now, const Need& need) {
 Need with_need(Need need, const Sample& sample) {
   if (!sample.memory) return need;
   const MemoryReading before = need.last.value_or(MemoryReading{});
-  need.own = std::max(need.own, most_between(before, *sample.memory));
+  need.own = std::max(need.own, most_between(before, *sample.memory, sample.faults_at_peak));
   // A process may have ended just after it was visited.
   const Bytes paid = std::max(before.mapped, sample.memory->mapped);
   // Processes share their libraries. But each may have other data, and no counter tells.

@@ -51,6 +51,21 @@ def test_the_advice_leaves_room_for_a_large_read_ahead(node, disk):
         assert second["memory"]["refault_bytes"] <= advised * MIB / 10
 
 
+def test_a_program_that_streams_after_another_has_ended_does_not_raise_the_need(node, disk):
+    workload = Workload(16, f"use fill 16 sleep 1500; {data(320)}; sleep 1")
+    with prepared(workload, disk) as directory:
+        assert advice(node, run(node, workload, directory, PLENTY)) == 32
+
+
+def test_a_file_that_a_live_process_has_unmapped_still_counts(node, disk):
+    script = ("import mmap, time; time.sleep(1); file = open('data', 'r+b');"
+              "mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE).close();"
+              "time.sleep(2)")
+    workload = Workload(64, f'/usr/bin/python3 -S -c "{script}"', data(64))
+    with prepared(workload, disk) as directory:
+        assert run(node, workload, directory, PLENTY)["memory"]["needed_bytes"] >= 64 * MIB
+
+
 def test_a_job_that_was_short_of_memory_is_not_told_to_ask_for_less(node, disk):
     workload = Workload(96, "use" + " read data" * 3, data(96))
     with prepared(workload, disk) as directory:

@@ -50,6 +50,27 @@ TEST(Need, AllowsForAMappingThatGrewAndWent) {
   EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(48));
 }
 
+TEST(Need, LetsAMappingGrowOnlyToItsSizeWithoutAMajorFault) {
+  const MemoryReading before{.kept = mib(1), .mapped = mib(1), .unfilled = mib(4), .peak = mib(1)};
+  MemoryReading now{.streamed = mib(300), .peak = mib(300), .faults = faults_for(mib(2))};
+  EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(7));
+  now.major_faults = 1;
+  EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(35));
+}
+
+TEST(Need, AllowsForNoMappingBehindTheFaultsOfAProcessAtItsPeak) {
+  // One program has ended, and the next has filled a buffer and is streaming.
+  const MemoryReading before{.anonymous = mib(16), .peak = mib(16)};
+  const MemoryReading now{.anonymous = mib(1),
+                          .streamed = mib(100),
+                          .peak = mib(101),
+                          .faults = faults_for(mib(1)),
+                          .major_faults = 1};
+  EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(33));
+  EXPECT_EQ(with_need({.last = before}, {.memory = now, .faults_at_peak = now.faults}).total(),
+            mib(17));
+}
+
 TEST(Need, AddsMappedPagesThatAnotherCgroupPaysFor) {
   EXPECT_EQ(need_after({.anonymous = mib(10),
                         .kept = mib(4),
