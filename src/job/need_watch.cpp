@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "cgroup/members.h"
-#include "proc/process.h"
 
 namespace pinfold::job {
 namespace {
@@ -17,6 +16,7 @@ constexpr uint64_t kNeedPerSlack = 32;
 // In a shorter run, most of the work can lie between two samples.
 constexpr Duration kShortestMeasuredRun = std::chrono::seconds(2);
 
+// Unlike "stat", this file takes no lock that the process could hold.
 std::string status_of(pid_t pid) {
   return read_file(concat("/proc/", pid, "/status")).value_or("");
 }
@@ -40,18 +40,25 @@ std::optional<Bytes> unfilled_mappings(const cgroup::Tree& job) {
 
 }  // namespace
 
-// Neither file takes the process's memory lock, which it could hold for good.
+std::optional<Bytes> NeedWatch::recent_anonymous(pid_t pid) const {
+  const auto found = visits_.find(pid);
+  if (found == visits_.end() || found->second.look + 1 < looks_) return std::nullopt;
+  return found->second.anonymous;
+}
+
 void NeedWatch::visit(pid_t pid, sample::Sample& sample) {
-  Visit& last = visits_[pid];
-  // These come first, so that the process's peak covers all that they have brought in.
-  const uint64_t faults = proc::page_faults(pid).value_or(last.faults);
   const std::string status = status_of(pid);
-  const Bytes peak = size_in(status, "VmHWM");
-  const bool is_at_peak = peak > Bytes{} && size_in(status, "VmRSS") >= peak;
-  if (is_at_peak && latest_ && last.look + 1 == looks_) {
-    sample.faults_at_peak += faults - std::min(faults, last.faults);
+  const Bytes anonymous = size_in(status, "RssAnon");
+  const Bytes mapped = size_in(status, "RssFile");
+  Visit& last = visits_[pid];
+  // A new process may have got all of its parent's memory without a fault.
+  const pid_t parent = parse_integer<pid_t>(field(status, "PPid").value_or("")).value_or(0);
+  const std::optional<Bytes> start = last.anonymous ? last.anonymous : recent_anonymous(parent);
+  if (start && latest_ && last.look + 1 == looks_) {
+    sample.gained_anonymous += anonymous - *start;
+    sample.gained_mappings += mapped - last.mapped;
   }
-  last = {looks_, faults, size_in(status, "RssFile")};
+  last = {looks_, anonymous, mapped};
 }
 
 void NeedWatch::look(const Job& job, const PidMap& members, sample::Sample& sample) {

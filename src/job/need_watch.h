@@ -14,7 +14,7 @@ namespace pinfold::job {
 
 class NeedWatch {
  public:
-  // Adds the job's memory to `sample`, and the mapped files and faults of a few of its processes.
+  // Adds the job's memory to `sample`, and the sizes of a few of its processes.
   void look(const Job& job, const PidMap& members, sample::Sample& sample);
 
   // Both are for the sample of the last look().
@@ -26,11 +26,12 @@ class NeedWatch {
   // A process as it was at its last visit. One that is new counts as visited in the look before.
   struct Visit {
     uint64_t look = 0;
-    uint64_t faults = 0;
+    std::optional<Bytes> anonymous;
     Bytes mapped;
   };
 
   void visit(pid_t pid, sample::Sample& sample);
+  [[nodiscard]] std::optional<Bytes> recent_anonymous(pid_t pid) const;
 
   std::optional<cgroup::MemoryReading> before_;
   std::optional<cgroup::MemoryReading> latest_;

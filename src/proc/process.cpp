@@ -30,11 +30,6 @@ std::string command_line(pid_t pid) {
   return line;
 }
 
-// The name before these fields can hold anything, parentheses too.
-auto fields_after_name(std::string_view stat) {
-  return words(stat.substr(stat.rfind(')') + 1));
-}
-
 }  // namespace
 
 Result<ProcessStatus> parse_status(std::string_view text) {
@@ -72,7 +67,8 @@ Result<Process> describe(pid_t pid, bool frozen) {
 }
 
 Result<uint64_t> parse_start_time(std::string_view stat) {
-  const auto fields = fields_after_name(stat);
+  // The name before these fields can hold anything, parentheses too.
+  const auto fields = words(stat.substr(stat.rfind(')') + 1));
   constexpr size_t kState = 0;
   constexpr size_t kThreads = 17;
   constexpr size_t kStartTime = 19;
@@ -88,22 +84,6 @@ Result<uint64_t> parse_start_time(std::string_view stat) {
 
 Result<uint64_t> start_time(pid_t pid) {
   return parse_start_time(TRY(read_entry(pid, "stat")));
-}
-
-Result<uint64_t> parse_page_faults(std::string_view stat) {
-  const auto fields = fields_after_name(stat);
-  constexpr size_t kMinor = 7;
-  constexpr size_t kMajor = 9;
-  if (fields.size() > kMajor) {
-    const auto minor = parse_integer<uint64_t>(fields[kMinor]);
-    const auto major = parse_integer<uint64_t>(fields[kMajor]);
-    if (minor && major) return *minor + *major;
-  }
-  return Error{.cause = "a process's stat has no count of page faults", .code = EBADMSG};
-}
-
-Result<uint64_t> page_faults(pid_t pid) {
-  return parse_page_faults(TRY(read_entry(pid, "stat")));
 }
 
 Result<Identity> identify(pid_t pid) {

@@ -43,10 +43,6 @@ Result<Process> describe(pid_t pid, bool frozen = false);
 Result<uint64_t> start_time(pid_t pid);
 Result<uint64_t> parse_start_time(std::string_view stat);
 
-// Minor and major ones, of all its threads since its birth.
-Result<uint64_t> page_faults(pid_t pid);
-Result<uint64_t> parse_page_faults(std::string_view stat);
-
 // One process of one boot.
 struct Identity {
   pid_t pid = 0;

@@ -32,22 +32,21 @@ Bytes most_unmapped(const MemoryReading& before, const MemoryReading& now) {
 }
 
 // Anonymous memory grows only by page faults, and so do mappings of files.
-Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now,
-                     uint64_t faults_at_peak) {
+Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now, const Sample& sample) {
   const uint64_t page = getpagesize();
   const uint64_t huge_page = page * (page / sizeof(uint64_t));
   const uint64_t faults = rise(before.faults, now.faults);
   const uint64_t huge_faults = std::min(faults, rise(before.huge_faults, now.huge_faults));
   const Bytes faulted{faults * page + huge_faults * huge_page};
-  // A process that is at its peak has had no more than it still shows.
-  const Bytes unexplained =
-      std::min(faulted - (now.anonymous - before.anonymous), {rise(faults_at_peak, faults) * page});
+  const Bytes gained = std::max(now.anonymous - before.anonymous, sample.gained_anonymous);
+  const Bytes unexplained = std::min(faulted - gained, {faults * page});
+  const Bytes by_unexplained = Bytes{unexplained.count * kFaultAround} - sample.gained_mappings;
   return std::max(before.anonymous + faulted, now.anonymous) + std::max(before.kept, now.kept) +
-         std::min(most_unmapped(before, now), Bytes{unexplained.count * kFaultAround});
+         std::min(most_unmapped(before, now), by_unexplained);
 }
 
-Bytes most_between(const MemoryReading& before, const MemoryReading& now, uint64_t faults_at_peak) {
-  Bytes most = most_by_faults(before, now, faults_at_peak);
+Bytes most_between(const MemoryReading& before, const MemoryReading& now, const Sample& sample) {
+  Bytes most = most_by_faults(before, now, sample);
   if (now.peak) {
     // At the limit, a spike can push out page cache that has grown back since.
     const Bytes always_streamed =
@@ -71,7 +70,7 @@ bool was_pressed(const MemoryReading& now, const Need& need) {
 Need with_need(Need need, const Sample& sample) {
   if (!sample.memory) return need;
   const MemoryReading before = need.last.value_or(MemoryReading{});
-  need.own = std::max(need.own, most_between(before, *sample.memory, sample.faults_at_peak));
+  need.own = std::max(need.own, most_between(before, *sample.memory, sample));
   // A process may have ended just after it was visited.
   const Bytes paid = std::max(before.mapped, sample.memory->mapped);
   // Processes share their libraries. But each may have other data, and no counter tells.

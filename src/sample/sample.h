@@ -21,8 +21,9 @@ struct Sample {
   std::optional<cgroup::MemoryReading> memory;
   Bytes largest_mapping;  // the file pages that one of the job's processes has mapped
   Bytes all_mappings;     // the sum over its processes, which may count a page many times
-  // Page faults since the last sample, of processes that are now as large as they have ever been.
-  uint64_t faults_at_peak = 0;
+  // At least so much have its processes gained since the last sample, whatever others have freed.
+  Bytes gained_anonymous;
+  Bytes gained_mappings;
 };
 
 }  // namespace pinfold::sample

@@ -36,7 +36,6 @@ void status(std::string_view input) {
     REQUIRE(!parsed->ns_pids.empty());
   }
   accepted(proc::parse_start_time(input));
-  accepted(proc::parse_page_faults(input));
 }
 
 // Two samples of one client.

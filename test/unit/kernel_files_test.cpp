@@ -91,11 +91,6 @@ TEST(StartTime, IsFoundBehindAnyNameAndNotForTheDead) {
   EXPECT_EQ(proc::parse_start_time(stat('Z', 1)).error().code, ESRCH);
 }
 
-TEST(PageFaults, AreThoseOfTheProcessWithoutItsChildren) {
-  EXPECT_EQ(*proc::parse_page_faults("9 (a) Z (b) S 1 1 1 0 -1 0 300 5000 2 60 0 0"), 302U);
-  EXPECT_FALSE(proc::parse_page_faults("9 (a) S 1 1 1 0 -1 0 300"));
-}
-
 TEST(Identity, IsNotSharedByALaterProcessOfTheSamePid) {
   const proc::Identity self = *proc::identify(getpid());
   EXPECT_TRUE(proc::may_be_alive(self));

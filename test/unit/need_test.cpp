@@ -58,7 +58,7 @@ TEST(Need, LetsAMappingGrowOnlyToItsSizeWithoutAMajorFault) {
   EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(35));
 }
 
-TEST(Need, AllowsForNoMappingBehindTheFaultsOfAProcessAtItsPeak) {
+TEST(Need, AllowsForNoMappingBehindTheFaultsThatMadeAProcessGrow) {
   // One program has ended, and the next has filled a buffer and is streaming.
   const MemoryReading before{.anonymous = mib(16), .peak = mib(16)};
   const MemoryReading now{.anonymous = mib(1),
@@ -67,8 +67,8 @@ TEST(Need, AllowsForNoMappingBehindTheFaultsOfAProcessAtItsPeak) {
                           .faults = faults_for(mib(1)),
                           .major_faults = 1};
   EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(33));
-  EXPECT_EQ(with_need({.last = before}, {.memory = now, .faults_at_peak = now.faults}).total(),
-            mib(17));
+  const Sample sample{.memory = now, .gained_anonymous = kib(768), .gained_mappings = mib(1)};
+  EXPECT_EQ(with_need({.last = before}, sample).total(), mib(20));
 }
 
 TEST(Need, AddsMappedPagesThatAnotherCgroupPaysFor) {
