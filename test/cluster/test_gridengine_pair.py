@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import MIB, boots, pair, ssh
-from harness.gridengine import call, cpu_seconds, size
+from harness.gridengine import SPOOL, call, cpu_seconds, size
 from harness.gridengine_pair import CONFIG, SEPARATE, SUMMED, PairCell, PairGrid
 from harness.paths import BUILD
 from harness.reports import assert_origin
@@ -205,6 +205,24 @@ def test_a_job_that_a_manager_reschedules_is_killed_and_not_lost(grid):
     [near], [far] = grid.delivered(job, "node1"), grid.delivered(job, "node2")
     assert near["exit"] == far["exit"] == KILLED and held_bytes(far) >= 60 * MIB
     assert grid.page(job).startswith(f"Job {job.number}.1 was cancelled, and died of SIGKILL")
+
+
+def test_a_task_that_ends_after_execd_has_removed_its_files_was_killed(grid):
+    """Here its supervisor is the first to notice, and finds no record of the task's end."""
+    job = spread_with_a_holder(grid)
+    directory = f"{SPOOL}/execd/node2/active_jobs/{job.number}.1"
+    supervisor = pair.on("node2", "cat", f"{directory}/1.node2/pid").strip()
+    pair.on("node2", "pkill", "-KILL", "-f", f"^[^ ]*pinfold monitor .*{job.number}[.]1")
+    pair.on("node2", "kill", "-STOP", supervisor)
+    call("qhold", job.number)
+    call("qmod -rj", job.number)
+    pair.on("node2", "timeout", "120", "sh", "-c", f"""
+        while [ -e {directory} ]; do sleep 0.3; done
+        kill -CONT {supervisor}
+        while [ -e /proc/{supervisor} ]; do sleep 0.3; done""")
+    grid.pinfold_on_node2("gc")
+    [far] = grid.delivered(job, "node2")
+    assert far["exit"] == KILLED and far["outcome"] != "ok"
 
 
 def test_each_run_of_a_requeued_job_has_its_own_figures(grid):

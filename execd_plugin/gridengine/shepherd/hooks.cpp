@@ -164,7 +164,12 @@ Exit Hooks::conclude(const Exit& own) {
   take_over_pid_file();
   if (spec_.is_master()) await_other_tasks();
   accountant_.take_turn();
-  return spool_.shepherd_files(own).job_exit();
+  const ShepherdFiles files = spool_.shepherd_files(own);
+  if (files.usage || spool_.has("config")) return files.job_exit();
+  // execd removes the files of a run that the qmaster has taken away, without waiting for it. It
+  // sends no signal to a task of `qrsh -inherit`, which sge_shepherd kills once `qrsh` has gone.
+  if (!spec_.is_master()) log_failure(run_.note_kill(), "cannot note that it was taken away");
+  return run_.was_killed() ? Exit{.signal = SIGKILL} : files.job_exit();
 }
 
 }  // namespace pinfold::gridengine
