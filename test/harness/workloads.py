@@ -49,7 +49,9 @@ WORKLOADS = {
         48, "use sleep 1500 read data & use sleep 1700 fill 48 free -; wait", data(320)),
     "shared memory": Workload(
         48, "dd if=/dev/zero of=/dev/shm/data bs=1M count=48 status=none; rm /dev/shm/data"),
-    "100 small processes": Workload(16, "for i in $(seq 100); do sleep 3 & done; wait"),
+    # All live at once, however long the machine takes to start them.
+    "100 small processes": Workload(
+        16, 'for i in $(seq 100); do sleep 600 & all="$all $!"; done; sleep 3; kill $all; wait'),
     "sort": Workload(32, "LC_ALL=C sort -S 32M -T . data", NUMBERS),
     "xz": Workload(16, "head -c 2M data | xz -3 -T1", NUMBERS),
     "SQLite": Workload(47, LOOKUPS, TABLE),
