@@ -67,6 +67,8 @@ TEST(Need, AllowsForNoMappingBehindTheFaultsThatMadeAProcessGrow) {
                           .faults = faults_for(mib(1)),
                           .major_faults = 1};
   EXPECT_EQ(with_need({.last = before}, {.memory = now}).total(), mib(33));
+  EXPECT_EQ(with_need({.last = before}, {.memory = now, .gained_anonymous = mib(1)}).total(),
+            mib(17));
   const Sample sample{.memory = now, .gained_anonymous = kib(768), .gained_mappings = mib(1)};
   EXPECT_EQ(with_need({.last = before}, sample).total(), mib(20));
 }
