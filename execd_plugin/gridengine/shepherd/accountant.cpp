@@ -36,6 +36,8 @@ Variables Accountant::settle(Variables usage, const Usage& own,
   EndedTask task{.usage = std::move(usage), .own = own, .takes_any_key = spec_.config.is_ocs()};
   // Read first, so that it has nothing of a task that enters after the count below.
   const report::Report host = ending ? *ending : run_.report_so_far();
+  // A master task of release 0.1.0 takes all but what was reaped, so this line must hold no more.
+  if (!host.origin) task.own = {};
   if (!spec_.is_master()) {
     const bool is_last = file_ && !run_.owner().process && run_.tasks().running == 0;
     task.place = is_last ? EndedTask::Place::last : EndedTask::Place::among_others;
