@@ -10,6 +10,7 @@
 #include "base/units.h"
 #include "config/delivery.h"
 #include "config/document.h"
+#include "config/rates.h"
 #include "config/rules.h"
 #include "device/settings.h"
 #include "resource/site.h"
@@ -37,6 +38,7 @@ struct Config {
   Site site;
   device::Settings devices;
   delivery::Settings delivery;
+  config::Rates rates;
   std::map<std::string, config::Value, std::less<>> adapters;  // their tables, by name
 };
 

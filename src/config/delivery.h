@@ -15,6 +15,8 @@ struct Settings {
 
   Duration timeout = std::chrono::seconds(30);        // for one run of the hook
   Duration retry_interval = std::chrono::seconds(1);  // the first; each later one is twice as long
+  // How often the agent tells `directory` of the running jobs. With 0 it never does.
+  Duration running_interval = std::chrono::minutes(1);
 
   [[nodiscard]] bool has_target() const { return !directory.empty() || !hook.empty(); }
 };

@@ -20,6 +20,7 @@
 #include "resource/description.h"
 #include "resource/exit.h"
 #include "resource/grant.h"
+#include "resource/idle_gpus.h"
 #include "resource/job_id.h"
 #include "resource/origin.h"
 #include "resource/outcome.h"
@@ -52,6 +53,10 @@ struct Record {
   std::optional<cgroup::Foreign> observed;  // its cgroup, where that is not ours and not in `root`
   scratch::Areas private_areas;
   std::string refusal;  // in watch mode: why the job would not have started
+  // As the job's settings were at its start.
+  bool footer = false;
+  std::optional<Duration> idle_gpus_warn;
+  std::optional<Duration> idle_gpus_end;
 };
 
 // Stages only ever advance.
@@ -111,6 +116,7 @@ struct Progress {
   bool lost = false;             // its owner died
   bool ended_by_oom = false;     // an OOM kill ends all of it
   bool oom_end_is_done = false;  // and the rest has been killed
+  std::optional<IdleGpus> idle_gpus;
 
   std::string report;     // from Stage::composed on
   bool unbooked = false;  // the grant is free again, and only the report is left to write

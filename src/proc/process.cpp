@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 
 #include "base/fd.h"
 #include "base/text.h"
@@ -46,7 +47,24 @@ Result<ProcessStatus> parse_status(std::string_view text) {
     if (const auto pid = parse_integer<pid_t>(word)) parsed.ns_pids.push_back(*pid);
   }
   if (parsed.ns_pids.empty()) parsed.ns_pids.push_back(*process);
+  parsed.parent = parse_integer<pid_t>(field(text, "PPid").value_or("")).value_or(0);
+  const auto size = [text](std::string_view key) {
+    std::string_view amount = field(text, key).value_or("");
+    return kib(parse_integer<uint64_t>(take_word(amount)).value_or(0));
+  };
+  parsed.address_space = size("VmSize");
+  parsed.anonymous = size("RssAnon");
+  parsed.shared = size("RssShmem");
+  parsed.mapped = size("RssFile");
   return parsed;
+}
+
+std::optional<Duration> cpu_time(pid_t pid) {
+  clockid_t clock = 0;
+  timespec used{};
+  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+    return std::nullopt;
+  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
 }
 
 Result<ProcessStatus> status(pid_t pid) {

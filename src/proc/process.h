@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/result.h"
+#include "base/units.h"
 
 namespace pinfold::proc {
 
@@ -20,9 +21,18 @@ struct ProcessStatus {
   pid_t process = 0;  // the thread group
   uid_t uid = 0;
   std::vector<pid_t> ns_pids;  // from our PID namespace inward; just the pid before Linux 4.1
+  pid_t parent = 0;
+  // These are 0 for a process that is exiting.
+  Bytes address_space;
+  Bytes anonymous;
+  Bytes shared;
+  Bytes mapped;  // of files
 };
 Result<ProcessStatus> parse_status(std::string_view text);
+// Unlike "stat", that file takes no lock that the process could hold.
 Result<ProcessStatus> status(pid_t pid);
+// Of all its threads, without its children. It takes no such lock either.
+[[nodiscard]] std::optional<Duration> cpu_time(pid_t pid);
 
 struct Process {
   pid_t pid = 0;

@@ -109,6 +109,10 @@ std::string encode(const Report& report) {
     json["watch"]["effects"] = watch->effects;
     if (!watch->refusal.empty()) json["watch"]["refusal"] = watch->refusal;
   }
+  if (!report.oom_victims.empty()) json["memory"]["oom_victims"] = report.oom_victims;
+  json["programs"] = report.programs;
+  json["timeline"] = report.timeline;
+  if (report.running) json["running"] = true;
   return dump(json);
 }
 
@@ -147,7 +151,11 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "suspended_seconds", report.suspended);
   if (const Json* memory = find_member(json, "memory")) {
     read_member(*memory, "needed_doubt", report.need_doubt);
+    read_member(*memory, "oom_victims", report.oom_victims);
   }
+  read_member(json, "programs", report.programs);
+  read_member(json, "timeline", report.timeline);
+  read_member(json, "running", report.running);
   read_member(json, "moved_out", report.moved_out);
   read_member(json, "host_went_down", report.host_went_down);
   if (const Json* unused = find_member(json, "unused")) {

@@ -14,11 +14,13 @@
 #include "proc/process.h"
 #include "resource/exit.h"
 #include "resource/grant.h"
+#include "resource/idle_gpus.h"
 #include "resource/job_id.h"
 #include "resource/origin.h"
 #include "resource/outcome.h"
 #include "resource/requested.h"
 #include "resource/scratch_use.h"
+#include "resource/timeline.h"
 #include "resource/usage.h"
 
 namespace pinfold::report {
@@ -79,6 +81,12 @@ struct Report {
   Requested requested;
   std::optional<Duration> suspended;
   std::string need_doubt;  // a name from resource/need.h, or empty
+  std::optional<Timeline> timeline;
+  std::vector<Program> programs;       // those that used the most, by CPU time
+  std::vector<OomVictim> oom_victims;  // the first few
+  std::optional<IdleGpus> idle_gpus;
+  // It is a report so far. `ended` is when it was made, and the exit and the outcome mean nothing.
+  bool running = false;
 
   [[nodiscard]] Outcome outcome() const;
   // What its use is measured against. Unset for a job that asked for no part of the shared CPUs.

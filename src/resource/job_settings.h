@@ -55,6 +55,10 @@ struct JobSettings {
   std::optional<uint64_t> pids;
   std::optional<PrivateAreas> private_areas;
   std::optional<OomKills> oom_kills;
+  std::optional<bool> footer;  // a few lines of use and advice at the end of the job's output
+  // How long a job may leave its GPUs idle before its user is warned, and before it is ended.
+  std::optional<Duration> idle_gpus_warn;
+  std::optional<Duration> idle_gpus_end;
 
   // These settings, and those of `base` where these have none.
   [[nodiscard]] JobSettings over(const JobSettings& base) const;

@@ -43,6 +43,20 @@ def on_gpu(percent, peak=2 * GIB, **more):
         "health": None, "process_count": 0, "processes": []} | more]}
 
 
+def timeline(cpus, held, interval=60.0, **more):
+    """The member of a report, with a point for each value of `cpus` and `held`."""
+    zeros = [0] * len(cpus)
+    return {"start_seconds": 0.0, "interval_seconds": interval, "cpus": cpus, "held_bytes": held,
+            "read_bytes_per_second": zeros, "write_bytes_per_second": zeros,
+            "cpu_stall_percent": zeros, "memory_stall_percent": zeros,
+            "io_stall_percent": zeros} | more
+
+
+def program(name, cpu_seconds, peak_held_bytes, count=1, peak_at_seconds=0.0):
+    return {"name": name, "count": count, "cpu_seconds": cpu_seconds,
+            "peak_held_bytes": peak_held_bytes, "peak_at_seconds": peak_at_seconds}
+
+
 def jsonl(*reports):
     return b"".join(json.dumps(r, separators=(",", ":")).encode() + b"\n" for r in reports)
 

@@ -136,6 +136,7 @@ class EntryBuilder {
     if (key == "wall_seconds") take(value, key, entry_.wall_seconds);
     if (key == "suspended_seconds") take(value, key, entry_.suspended_seconds);
     if (key == "outcome") take(value, key, outcome_);
+    if (key == "running") take(value, key, entry_.running);
     if (key == "requested") read_requested(value);
     if (key == "labels") read_labels(value);
     if (key == "origin") read_origin(value);

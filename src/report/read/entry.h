@@ -43,6 +43,7 @@ struct Entry {
   std::string_view cluster;
   std::string_view shown_id;  // as the scheduler shows it
   std::optional<uint64_t> host_count;
+  bool running = false;  // it is a report so far
   bool follows = false;  // another host's exit is the job's
 
   std::string_view started;  // as format_timestamp() writes them
