@@ -30,8 +30,10 @@ nodist_libheavy_la_SOURCES += \
   units/src/delivery/send.cpp \
   units/src/doctor.cpp \
   units/src/hook.cpp \
+  units/src/report/html.cpp \
   units/src/report/read.cpp \
   units/src/report/render.cpp \
+  units/src/report/story.cpp \
   units/src/status.cpp \
   units/src/systemd.cpp \
   units/src/topology/hwloc.cpp
