@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness.boots import BOOTS
+from harness.browser import Browser
 from harness.disks import mount_spare_disk
 from harness.node import Node
 from harness.paths import BUILD, SOURCE
@@ -130,3 +131,12 @@ def disk(boot):
     """A directory on a real file system, with a page cache and a block device beneath it."""
     assert boot.layout, "only guests have a spare disk"
     return mount_spare_disk()
+
+
+@pytest.fixture(scope="session")
+def browser(boot):
+    """One Chromium for all tests."""
+    assert not boot.layout, "Chromium is too slow for a guest"
+    browser = Browser()
+    yield browser
+    browser.close()
