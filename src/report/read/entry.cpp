@@ -154,6 +154,9 @@ class EntryBuilder {
     each_member(labels, "labels", [this](std::string_view key, element value) {
       if (key == "account") take(value, key, entry_.account);
       if (key == "name") take(value, key, entry_.name);
+      // For a report without an origin.
+      if (key == "array_task" && entry_.shown_id.empty() && value.is_string())
+        take(value, key, entry_.shown_id);
     });
   }
 

@@ -23,18 +23,36 @@ bool passes(const std::vector<std::string>& words, Matches matches) {
 }  // namespace
 
 Result<JobPattern> JobPattern::parse(std::string_view text) {
-  const JobId id = TRY(JobId::parse(text));
-  if (text.find('.') == std::string_view::npos) return JobPattern{id.job};
-  return JobPattern{id.job, id.task};
+  const size_t at = text.find_first_of("._+");
+  std::string dotted(text);
+  if (at != std::string_view::npos) dotted[at] = '.';
+  const auto id = JobId::parse(dotted);
+  if (!id) {
+    return Error{concat(quote(text), " is not a job id"),
+                 "write it as the scheduler shows it, such as 42, 42.7, 42_7 or 42+1", EINVAL};
+  }
+  if (at == std::string_view::npos) return JobPattern{id->job};
+  return JobPattern{id->job, id->task, text[at]};
+}
+
+bool JobPattern::matches(const JobId& id, std::string_view shown_id) const {
+  if (!task) return id.job == job || shared_number_of(shown_id) == job;
+  if (separator != '.') return shared_number_of(shown_id) == job && shown_id == to_string(*this);
+  return id.task == task && (id.job == job || whole_job_of(shown_id) == job);
 }
 
 std::string to_string(const JobPattern& pattern) {
-  return pattern.task ? concat(pattern.job, '.', *pattern.task) : concat(pattern.job);
+  return pattern.task ? concat(pattern.job, pattern.separator, *pattern.task) : concat(pattern.job);
+}
+
+std::optional<uint64_t> shared_number_of(std::string_view shown_id) {
+  const size_t at = shown_id.find_first_of("_+");
+  if (at == std::string_view::npos) return std::nullopt;
+  return parse_integer<uint64_t>(shown_id.substr(0, at));
 }
 
 bool Filter::admits(const Entry& entry) const {
-  if (job && entry.id.job != job->job && whole_job_of(entry.shown_id) != job->job) return false;
-  if (job && entry.id.task != job->task.value_or(entry.id.task)) return false;
+  if (job && !job->matches(entry.id, entry.shown_id)) return false;
   if (uid && entry.uid != uid) return false;
   if (watched && !entry.effects) return false;
   // Timestamps of one form sort as their text does.
@@ -45,6 +63,7 @@ bool Filter::admits(const Entry& entry) const {
   };
   return passes(users, is_user) &&
          passes(accounts, [&](const std::string& account) { return account == entry.account; }) &&
+         passes(names, [&](const std::string& name) { return name == entry.name; }) &&
          passes(hosts, [&](const std::string& host) { return host == entry.host; }) &&
          passes(outcomes, [&](const std::string& word) { return has_outcome(entry, word); });
 }
