@@ -32,7 +32,8 @@ constexpr std::chrono::minutes kSweepEvery{1};
   }
 }
 
-Status listen_and_serve(const Config& config, Recorder& recorder, Scraper& scraper) {
+Status listen_and_serve(const Config& config, Recorder& recorder, OtherHosts& others,
+                        Scraper& scraper) {
   const SocketPath path = TRY(SocketPath::claim(config.agent_socket));
   std::vector<Service> services;
   if (!config.metrics_address.empty()) {
@@ -42,17 +43,19 @@ Status listen_and_serve(const Config& config, Recorder& recorder, Scraper& scrap
          .most_connections = 64,
          .most_of_one_client = 16});
   }
-  services.push_back(
-      {.listener = TRY(path.listen()),
-       .handler = [&](const Peer& peer,
-                      const std::string& target) { return answer(config, recorder, peer, target); },
-       .most_connections = 512,
-       .most_of_one_client = 128});
+  services.push_back({.listener = TRY(path.listen()),
+                      .handler =
+                          [&](const Peer& peer, const std::string& target) {
+                            return answer(config, recorder, others, peer, target);
+                          },
+                      .most_connections = 512,
+                      .most_of_one_client = 128});
   TRY(serve(services, [&] {
     log::info(concat("listening on ", config.agent_socket,
                      config.metrics_address.empty() ? "" : " and ", config.metrics_address));
     std::thread([&] { sweep_for_ever(config); }).detach();
     std::thread([&] { recorder.run(config); }).detach();
+    std::thread([&] { share_running_jobs(config); }).detach();
   }));
   return path.remove();
 }
@@ -75,7 +78,8 @@ Status listen_and_serve(const Config& config, Recorder& recorder, Scraper& scrap
   if (!invocation) quit(invocation.error());
   Recorder recorder;
   Scraper scraper(invocation->config, recorder);
-  quit(listen_and_serve(invocation->config, recorder, scraper));
+  OtherHosts others(invocation->config);
+  quit(listen_and_serve(invocation->config, recorder, others, scraper));
 }
 
 }  // namespace

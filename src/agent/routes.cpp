@@ -50,12 +50,15 @@ Result<Response> show(const std::optional<job::Job>& job, View view, const char*
   return Response{.body = encode(job->record(), TRY(job::read_pid_map(*job)))};
 }
 
-Result<Response> jobs(const job::Host& host, const Peer& peer) {
-  Json list = Json::array();
-  for (const JobId& id : TRY(job::list_jobs(host))) {
-    if (const auto job = visible_job(host, peer, id)) list.push_back(job::describe(*job));
-  }
-  return ok({{"jobs", std::move(list)}});
+Result<std::vector<job::Listing>> visible_jobs(const job::Host& host, const Peer& peer) {
+  return TRY(status::running_here(host, only_user(peer), status::Reports::without)).jobs;
+}
+
+Result<Response> running(const job::Host& host, OtherHosts& others, const Peer& peer) {
+  std::vector<job::Listing> list = TRY(visible_jobs(host, peer));
+  const auto elsewhere = others.jobs_for(peer);
+  list.insert(list.end(), elsewhere->jobs.begin(), elsewhere->jobs.end());
+  return ok({{"jobs", list}, {"unreadable_files", elsewhere->troubles.size()}});
 }
 
 Result<Response> zones(const Config& config) {
@@ -120,8 +123,8 @@ Result<Response> devices(const Config& config, const Recorder& recorder, const P
 }
 
 // Nothing of `target` reaches the file system but a job's two numbers.
-Result<Response> route(const Config& config, const Recorder& recorder, const Peer& peer,
-                       std::string_view target) {
+Result<Response> route(const Config& config, const Recorder& recorder, OtherHosts& others,
+                       const Peer& peer, std::string_view target) {
   std::string_view path = target.substr(0, target.find('?'));
   const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
   if (path == "/v1/devices") return devices(config, recorder, peer, query);
@@ -131,7 +134,8 @@ Result<Response> route(const Config& config, const Recorder& recorder, const Pee
 
   // A Host's directories keep a position, so threads cannot share one.
   const auto host = TRY(job::Host::open(config));
-  if (path == "/v1/jobs") return jobs(*host, peer);
+  if (path == "/v1/jobs") return ok({{"jobs", TRY(visible_jobs(*host, peer))}});
+  if (path == "/v1/running") return running(*host, others, peer);
   constexpr std::string_view kPids = "/pids";
   const View view = path.ends_with(kPids) ? View::pids : View::job;
   if (view == View::pids) path.remove_suffix(kPids.size());
@@ -143,8 +147,8 @@ Result<Response> route(const Config& config, const Recorder& recorder, const Pee
     return show(visible_job(*host, peer, *id), view, "the caller has no such job on this host");
   }
   return refusal(404,
-                 "the routes are /v1/self[/pids], /v1/jobs[/JOB[/pids]], /v1/reports, /v1/zones "
-                 "and /v1/devices");
+                 "the routes are /v1/self[/pids], /v1/jobs[/JOB[/pids]], /v1/running, /v1/reports, "
+                 "/v1/zones and /v1/devices");
 }
 
 }  // namespace
@@ -153,9 +157,9 @@ Response refusal(unsigned status, const std::string& message) {
   return {status, dump({{"error", message}}) + '\n'};
 }
 
-Response answer(const Config& config, const Recorder& recorder, const Peer& peer,
-                const std::string& target) {
-  auto response = route(config, recorder, peer, target);
+Response answer(const Config& config, const Recorder& recorder, OtherHosts& others,
+                const Peer& peer, const std::string& target) {
+  auto response = route(config, recorder, others, peer, target);
   if (response) return std::move(*response);
   log::if_failed(response, concat("answering ", quote(target), " for uid ", peer.uid));
   // The cause may name another user's job.

@@ -5,12 +5,13 @@
 #include <string>
 
 #include "agent/recorder.h"
+#include "agent/running.h"
 #include "agent/server.h"
 #include "config/config.h"
 
 namespace pinfold::agent {
 
-[[nodiscard]] Response answer(const Config& config, const Recorder& recorder, const Peer& peer,
-                              const std::string& target);
+[[nodiscard]] Response answer(const Config& config, const Recorder& recorder, OtherHosts& others,
+                              const Peer& peer, const std::string& target);
 
 }  // namespace pinfold::agent

@@ -173,15 +173,20 @@ Usage read_cpu_time(const Tree& job) {
   return usage;
 }
 
-Usage read_counters(const Tree& job) {
+Usage read_activity(const Tree& job) {
   Usage usage = read_cpu_time(job);
-  if (const Group* memory = job.with("memory")) read_memory(*memory, usage);
   read_io(job, usage);
   if (const Group* unified = job.unified()) {
     usage.cpu_stall = read_stall(*unified, "cpu.pressure");
     usage.memory_stall = read_stall(*unified, "memory.pressure");
     usage.io_stall = read_stall(*unified, "io.pressure");
   }
+  return usage;
+}
+
+Usage read_counters(const Tree& job) {
+  Usage usage = read_activity(job);
+  if (const Group* memory = job.with("memory")) read_memory(*memory, usage);
   if (const Group* pids = job.with("pids")) usage.peak_processes = number(*pids, "pids.peak");
   return usage;
 }

@@ -9,6 +9,8 @@ namespace pinfold::cgroup {
 
 // The totals so far, and the peaks that the kernel keeps.
 [[nodiscard]] Usage read_counters(const Tree& job);
+// Only the CPU time, the I/O and the stalls.
+[[nodiscard]] Usage read_activity(const Tree& job);
 // Only the user and system time.
 [[nodiscard]] Usage read_cpu_time(const Tree& job);
 // Only the OOM kills, without those of leaves that are gone and were not summed.

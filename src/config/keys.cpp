@@ -36,6 +36,13 @@ Result<Duration> interval(const std::string& text) {
   return Error{concat(quote(text), " is too short"), "give at least 10ms", EINVAL};
 }
 
+Result<Duration> interval_or_never(const std::string& text) {
+  const Duration span = TRY(parse_duration(text));
+  if (span == Duration{} || (span >= 1s && span <= 24h)) return span;
+  return Error{concat(quote(text), " is out of range"), "give from 1s to 1d, or 0 for never",
+               EINVAL};
+}
+
 Result<uid_t> user_number(const std::string& text) {
   if (const auto uid = parse_integer<uid_t>(text); uid > 0U) return *uid;
   return Error{concat(quote(text), " is not the uid of a user"), "write a number such as 1000",
@@ -121,6 +128,7 @@ Status read_delivery(const Value& table, delivery::Settings& settings) {
                  {"hook", [&](const Value& value) { return read_hook(value, settings.hook); }},
                  {"timeout", into(settings.timeout, interval)},
                  {"retry_interval", into(settings.retry_interval, interval)},
+                 {"running_interval", into(settings.running_interval, interval_or_never)},
              }));
   if (settings.directory.empty() || settings.hook.empty()) return {};
   return at(table, {"reports go to one target", "keep either directory or hook", EINVAL});

@@ -10,6 +10,7 @@
 #include "job/events.h"
 #include "job/move_watch.h"
 #include "job/need_watch.h"
+#include "job/recording.h"
 #include "job/watch_mode.h"
 #include "proc/host.h"
 
@@ -102,6 +103,7 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   report.unenforced = progress.unenforced;
   report.degraded = progress.degraded || is_displaced(job);
   report.moved_out.assign(progress.moved_out.begin(), progress.moved_out.end());
+  add_recording(job, report);
   allow_for_moves(report);
   add_need(job, report);
 
@@ -119,6 +121,17 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
                    std::move(stuck.processes)};
   if (record.grant.is_watched()) report.watch = watch_result(job, report);
   return report;
+}
+
+std::string report_line_so_far(const Job& job) {
+  const Stage stage = job.progress().stage;
+  if (stage >= Stage::composed) return job.progress().report + '\n';
+  if (stage == Stage::starting || !job.of_this_boot()) return {};
+  report::Report report = compose_report(job, {});
+  report.running = true;
+  report.exit = {};
+  report.reason = report::Reason::exited;
+  return encode(report) + '\n';
 }
 
 }  // namespace pinfold::job

@@ -20,4 +20,8 @@ namespace pinfold::job {
 // Gives each its number and its capacity.
 void add_device_facts(const Config& config, std::vector<device::Usage>& used);
 
+// A line for readers of reports: the report so far, or the final one once that is fixed. It is
+// empty for a job that has not begun to run in this boot.
+[[nodiscard]] std::string report_line_so_far(const Job& job);
+
 }  // namespace pinfold::job

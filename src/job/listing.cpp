@@ -11,6 +11,8 @@
 #include "job/bindings.h"
 #include "job/compose.h"
 #include "job/device_files.h"
+#include "proc/host.h"
+#include "report/moments.h"
 #include "sample/sources.h"
 
 namespace pinfold::job {
@@ -27,11 +29,7 @@ const char* state_of(const Job& job, bool has_processes) {
 void add_device_use(const Job& job, Listing& listing) {
   const auto account = job.progress().among_gpus ? load_account(job).or_unknown() : std::nullopt;
   listing.devices = account ? account->usage() : device_usage(job);
-  if (!account || !job.of_this_boot()) return;
-  // An older account means that a driver is blocking the helper.
-  const Config& config = job.host->config();
-  sample::add_gpus(listing.sample, *account,
-                   2 * config.sample_interval + config.devices.driver_timeout);
+  if (account && job.of_this_boot()) add_gpu_loads(job, *account, listing.sample);
 }
 
 std::optional<ledger::Record> record_of(const Host& host, const JobId& id) {
@@ -44,7 +42,7 @@ std::optional<ledger::Record> record_of(const Host& host, const JobId& id) {
 }  // namespace
 
 Listing describe(const Job& job) {
-  Listing listing{job.record()};
+  Listing listing{.record = job.record(), .host = proc::host_name()};
   if (const auto& later = job.progress().description) {
     listing.record.labels = later->labels;
     listing.record.origin = later->origin;
@@ -67,6 +65,11 @@ Listing describe(const Job& job) {
   if (counters.user_time && counters.system_time)
     listing.cpu_time = *counters.user_time + *counters.system_time;
   return listing;
+}
+
+std::string scheduler_id(const Listing& listing) {
+  const auto& origin = listing.record.origin;
+  return origin ? printable(origin->id, 64) : to_string(listing.record.id);
 }
 
 Result<std::vector<Listing>> describe_all(const Host& host) {
@@ -123,6 +126,42 @@ void to_json(Json& json, const Listing& listing) {
   json["held_bytes"] = listing.held_memory;
   json["devices"] = listing.devices;
   json["origin"] = record.origin;
+  json["host"] = listing.host;
+  if (const auto busy = listing.sample.gauges.busy)
+    json["busy_cpus"] = device::to_thousandths(busy);
+  for (const auto& [id, load] : listing.sample.gpus)
+    json["gpus"][id] = {{"utilization_percent", load.utilization}, {"memory_bytes", load.memory}};
+}
+
+void from_json(const Json& json, Listing& listing) {
+  ledger::Record& record = listing.record;
+  json.at("job").get_to(record.id.job);
+  json.at("task").get_to(record.id.task);
+  json.at("run_id").get_to(record.run_id);
+  read_member(json, "user", record.user);
+  read_member(json, "uid", record.uid);
+  read_member(json, "command", listing.command);
+  read_member(json, "labels", record.labels);
+  listing.state = printable(json.at("state").get<std::string>(), 32);
+  read_member(json, "degraded", listing.degraded);
+  if (const Json* started = find_member(json, "started"))
+    record.started = accounting::parse_timestamp(started->get<std::string>());
+  read_member(json, "wall_seconds", listing.wall_time);
+  read_member(json, "grant", record.grant);
+  read_member(json, "cpus", listing.cpus);
+  read_member(json, "processes", listing.processes);
+  read_member(json, "cpu_seconds", listing.cpu_time);
+  read_member(json, "held_bytes", listing.held_memory);
+  read_member(json, "devices", listing.devices);
+  read_member(json, "origin", record.origin);
+  read_member(json, "host", listing.host);
+  read_member(json, "busy_cpus", listing.sample.gauges.busy);
+  if (const Json* gpus = find_member(json, "gpus")) {
+    for (const auto& [id, load] : gpus->get_ref<const Json::object_t&>()) {
+      read_member(load, "utilization_percent", listing.sample.gpus[id].utilization);
+      read_member(load, "memory_bytes", listing.sample.gpus[id].memory);
+    }
+  }
 }
 
 std::string encode(const Listing& listing) {

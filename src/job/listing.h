@@ -32,9 +32,25 @@ struct Listing {
   std::vector<device::Usage> devices;  // so far
   Usage usage;                         // so far
   sample::Sample sample;               // now, from every source
+  std::string host;
 };
 
 [[nodiscard]] Listing describe(const Job& job);
+// The mean since the listing of the same run among `earlier`, or else since the job's start.
+template <typename Listings>
+[[nodiscard]] std::optional<double> busy_cpus(const Listing& now, const Listings& earlier) {
+  if (!now.cpu_time || !now.wall_time) return std::nullopt;
+  Duration used = *now.cpu_time;
+  Duration span = *now.wall_time;
+  for (const Listing& then : earlier) {
+    if (then.record.run_id != now.record.run_id || !then.cpu_time || !then.wall_time) continue;
+    used -= *then.cpu_time;
+    span -= *then.wall_time;
+  }
+  return span > Duration{} ? std::optional(seconds(used) / seconds(span)) : std::nullopt;
+}
+// The id as its user knows it from the scheduler.
+[[nodiscard]] std::string scheduler_id(const Listing& listing);
 // In the order of their ids.
 Result<std::vector<Listing>> describe_all(const Host& host);
 
@@ -54,5 +70,7 @@ Result<std::vector<Listing>> describe_all(const Host& host);
 void to_json(Json& json, const Listing& listing);
 // The same as one line of text.
 [[nodiscard]] std::string encode(const Listing& listing);
+// It restores only what the JSON has.
+void from_json(const Json& json, Listing& listing);
 
 }  // namespace pinfold::job

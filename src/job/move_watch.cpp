@@ -55,10 +55,8 @@ MoveWatch::Seen MoveWatch::examine(const Process& process, Belongs belongs) {
 }
 
 void MoveWatch::visit_next(const PidMap& members) {
-  auto next = members.upper_bound(last_visited_);
-  if (next == members.end()) next = members.begin();
-  if (next == members.end()) return;
-  last_visited_ = next->first;
+  if (members.empty()) return;
+  last_visited_ = next_member(members, last_visited_);
   auto process = open(last_visited_);
   if (!process || examine(*process, Belongs::perhaps) != Seen::inside) return;
 
@@ -109,15 +107,24 @@ void allow_for_moves(report::Report& report) {
   }
 
   Usage& usage = report.usage;
+  const auto forget = [&report](Curve Timeline::*curve) {
+    if (report.timeline) ((*report.timeline).*curve).clear();
+  };
   if (left("cpuacct") || left(cgroup::kUnified)) {
     usage.user_time = usage.system_time = std::nullopt;
     usage.peak_busy.reset();
+    forget(&Timeline::cpus);
   }
-  if (left("io") || left("blkio")) usage.read = usage.written = std::nullopt;
+  if (left("io") || left("blkio")) {
+    usage.read = usage.written = std::nullopt;
+    forget(&Timeline::read);
+    forget(&Timeline::written);
+  }
   if (left("pids")) usage.peak_processes.reset();
   if (left("memory")) {
     usage.peak_memory = usage.peak_held = usage.peak_swap = std::nullopt;
     usage.peak_by_node.reset();
+    forget(&Timeline::held);
   }
 }
 

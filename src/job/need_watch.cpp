@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.h"
 #include "cgroup/members.h"
+#include "proc/process.h"
 
 namespace pinfold::job {
 namespace {
@@ -16,24 +16,14 @@ constexpr uint64_t kNeedPerSlack = 32;
 // In a shorter run, most of the work can lie between two samples.
 constexpr Duration kShortestMeasuredRun = std::chrono::seconds(2);
 
-// Unlike "stat", this file takes no lock that the process could hold.
-std::string status_of(pid_t pid) {
-  return read_file(concat("/proc/", pid, "/status")).value_or("");
-}
-
-Bytes size_in(std::string_view status, std::string_view key) {
-  std::string_view amount = field(status, key).value_or("");
-  return kib(parse_integer<uint64_t>(take_word(amount)).value_or(0));
-}
-
 std::optional<Bytes> unfilled_mappings(const cgroup::Tree& job) {
   const auto pids = cgroup::processes(job);
   if (!pids || pids->size() > kMostProcessesToSum) return std::nullopt;
   Bytes sum;
   for (const pid_t pid : *pids) {
-    const std::string status = status_of(pid);
+    const proc::ProcessStatus status = proc::status(pid).value_or({});
     // Mapped files are not subtracted, since they may have grown after the cgroup was read.
-    sum += size_in(status, "VmSize") - size_in(status, "RssAnon");
+    sum += status.address_space - status.anonymous;
   }
   return sum;
 }
@@ -47,18 +37,15 @@ std::optional<Bytes> NeedWatch::recent_anonymous(pid_t pid) const {
 }
 
 void NeedWatch::visit(pid_t pid, sample::Sample& sample) {
-  const std::string status = status_of(pid);
-  const Bytes anonymous = size_in(status, "RssAnon");
-  const Bytes mapped = size_in(status, "RssFile");
+  const proc::ProcessStatus now = proc::status(pid).value_or({});
   Visit& last = visits_[pid];
   // A new process may have got all of its parent's memory without a fault.
-  const pid_t parent = parse_integer<pid_t>(field(status, "PPid").value_or("")).value_or(0);
-  const std::optional<Bytes> start = last.anonymous ? last.anonymous : recent_anonymous(parent);
+  const std::optional<Bytes> start = last.anonymous ? last.anonymous : recent_anonymous(now.parent);
   if (start && latest_ && last.look + 1 == looks_) {
-    sample.gained_anonymous += anonymous - *start;
-    sample.gained_mappings += mapped - last.mapped;
+    sample.gained_anonymous += now.anonymous - *start;
+    sample.gained_mappings += now.mapped - last.mapped;
   }
-  last = {looks_, anonymous, mapped};
+  last = {looks_, now.anonymous, now.mapped};
 }
 
 void NeedWatch::look(const Job& job, const PidMap& members, sample::Sample& sample) {
@@ -66,8 +53,7 @@ void NeedWatch::look(const Job& job, const PidMap& members, sample::Sample& samp
   for (const auto& [pid, entry] : members) visits_.try_emplace(pid, Visit{.look = looks_});
   ++looks_;
   for (size_t count = 0; count < std::min(kVisitsPerSample, members.size()); ++count) {
-    const auto following = members.upper_bound(last_visited_);
-    last_visited_ = (following == members.end() ? members.begin() : following)->first;
+    last_visited_ = next_member(members, last_visited_);
     visit(last_visited_, sample);
   }
   for (const auto& [pid, last] : visits_) {

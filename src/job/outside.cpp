@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <ctime>
 
 #include "base/text.h"
 #include "job/job_by_pid.h"
@@ -30,28 +29,16 @@ std::vector<OutsideProcess> processes_of_users(uid_t first_uid) {
   return found;
 }
 
-std::optional<Duration> cpu_time_of(pid_t pid) {
-  clockid_t clock{};
-  timespec used{};
-  if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
-    return std::nullopt;
-  return std::chrono::seconds(used.tv_sec) + Duration(used.tv_nsec);
-}
-
 // False for a process that is not worth naming, or that has ended.
 bool fill_in(OutsideProcess& process) {
   const std::string status = read_file(concat("/proc/", process.pid, "/status")).value_or("");
   const auto seen = proc::parse_status(status);
   const auto memberships = proc::memberships(process.pid);
   if (!seen || !memberships || memberships->empty()) return false;
-  for (const char* key : {"RssAnon", "RssShmem"}) {
-    const auto cells = words(field(status, key).value_or(""));
-    const auto size = cells.empty() ? std::nullopt : parse_integer<uint64_t>(cells.front());
-    if (size) process.held = process.held.value_or(Bytes{}) + kib(*size);
-  }
+  if (seen->address_space > Bytes{}) process.held = seen->anonymous + seen->shared;
   // An exiting process has no memory, and v1 shows it in the top cgroup.
   if (!process.held && field(status, "Threads") == "1") return false;
-  process.cpu_time = cpu_time_of(process.pid);
+  process.cpu_time = proc::cpu_time(process.pid);
   process.cgroup = printable(std::ranges::max(*memberships, {}, [](const proc::Membership& one) {
                                return one.path.size();
                              }).path);

@@ -30,6 +30,11 @@ PidEntry keep_known(const PidEntry& latest, const PidEntry& earlier) {
 
 }  // namespace
 
+pid_t next_member(const PidMap& map, pid_t last) {
+  const auto following = map.upper_bound(last);
+  return (following == map.end() ? map.begin() : following)->first;
+}
+
 bool PidTracker::update(const std::vector<pid_t>& pids, const ReadEntry& read) {
   PidMap map;
   std::vector<pid_t> new_pids;

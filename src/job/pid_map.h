@@ -23,6 +23,9 @@ struct PidEntry {
 };
 using PidMap = std::map<pid_t, PidEntry>;
 
+// For taking processes in turns: the one after `last`, or else the first. `map` is not empty.
+[[nodiscard]] pid_t next_member(const PidMap& map, pid_t last);
+
 // As it is now. It reads nothing that a process can make its reader wait for.
 Result<PidMap> read_pid_map(const Job& job);
 // One line of JSON.

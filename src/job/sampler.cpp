@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "base/rounding.h"
 #include "base/text.h"
-#include "cgroup/counters.h"
 #include "job/bindings.h"
+#include "job/device_files.h"
 #include "sample/reducers.h"
 #include "sample/sources.h"
 
@@ -17,21 +17,28 @@ Sampler::Sampler(Job& job)
       pace_(job.host->config().sample_interval),
       due_(pace_.next(uptime(), false)),
       devices_(job),
-      moves_(job) {}
+      moves_(job),
+      recorder_(job) {}
 
 void Sampler::sample() {
   if (!activity_) activity_ = cgroup::ChangeProbe::of_activity(job_.tree);
   const bool has_run = activity_->changed();
   log_once(pids_.update(job_, has_run), "saving its pid map");
+  sample::Sample latest = has_run ? sample::from_cgroup(job_.tree) : sample::Sample{uptime()};
   if (has_run) {
-    sample::Sample latest = sample::from_cgroup(job_.tree);
+    sample::add_totals(latest, job_.tree);
+    last_totals_ = latest.totals;
+    latest.gauges.busy = busy_cpus(latest);
     need_.look(job_, pids_.map(), latest);
-    latest.gauges.busy = busy_cpus();
     log_once(save(latest), "saving its peaks");
-    oom_notice_.look(job_, pids_.map());
   } else {
-    counted_at_ = uptime();
+    // Its I/O and its stalls can go on while it sleeps.
+    latest.totals = {last_totals_.user_time, last_totals_.system_time};
+    counted_at_ = latest.time;
   }
+  add_gpu_loads(job_, latest);
+  log_once(recorder_.add(std::move(latest), has_run, pids_.map()), "saving its timeline");
+  if (has_run) oom_notice_.look(job_, pids_.map());
   log_once(moves_.look(pids_.map(), has_run), "noting that it was moved");
   devices_.poll(has_run, pids_);
   if (!job_.record().grant.floats) log_once(check_cpus(), "restoring its CPUs");
@@ -39,12 +46,12 @@ void Sampler::sample() {
   due_ = pace_.next(uptime(), !has_run && job_.record().grant.devices.empty());
 }
 
-std::optional<double> Sampler::busy_cpus() {
+std::optional<double> Sampler::busy_cpus(const sample::Sample& latest) {
   // Over a shorter time, the kernel's ticks would make the figure jump.
   constexpr Duration kShortestSpan = std::chrono::milliseconds(500);
-  const Duration now = uptime();
+  const Duration now = latest.time;
   if (cpu_time_ && now - counted_at_ < kShortestSpan) return std::nullopt;
-  const Usage used = cgroup::read_cpu_time(job_.tree);
+  const Usage& used = latest.totals;
   if (!used.user_time || !used.system_time) return std::nullopt;
   const Duration total = *used.user_time + *used.system_time;
   const Duration span = now - std::exchange(counted_at_, now);

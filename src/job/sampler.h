@@ -1,6 +1,6 @@
-// Samples the figures that the kernel keeps no peak of, notices hotplug and moved processes,
-// updates the pid map and runs the device helper. For a job that has not run since the last sample,
-// that costs three reads.
+// Samples the figures that the kernel keeps no peak of, records the timeline, notices hotplug and
+// moved processes, updates the pid map and runs the device helper. For a job without GPUs that has
+// not run since the last sample, that costs three reads.
 #pragma once
 
 #include <optional>
@@ -16,6 +16,7 @@
 #include "job/need_watch.h"
 #include "job/oom_notice.h"
 #include "job/pid_map.h"
+#include "job/recording.h"
 #include "sample/pace.h"
 #include "sample/sample.h"
 
@@ -31,7 +32,7 @@ class Sampler {
   void sample();
 
  private:
-  [[nodiscard]] std::optional<double> busy_cpus();
+  [[nodiscard]] std::optional<double> busy_cpus(const sample::Sample& latest);
   Status save(const sample::Sample& latest);
   Status check_cpus();
   // A lasting fault would otherwise be logged at each sample. `step` is a literal.
@@ -50,6 +51,8 @@ class Sampler {
   DeviceWatch devices_;
   MoveWatch moves_;
   NeedWatch need_;
+  Recorder recorder_;
+  Usage last_totals_;
   OomNotice oom_notice_;
   std::set<std::pair<std::string_view, int>> logged_;  // steps and error codes
 };

@@ -5,10 +5,12 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/units.h"
 #include "cgroup/memory_reading.h"
 #include "device/tally.h"
+#include "resource/timeline.h"
 #include "resource/usage.h"
 
 namespace pinfold::sample {
@@ -24,6 +26,9 @@ struct Sample {
   // At least so much have its processes gained since the last sample, whatever others have freed.
   Bytes gained_anonymous;
   Bytes gained_mappings;
+  Usage totals;  // since the job's start
+  // The live ones. Their count and CPU time are what they have gained, and their peak is of now.
+  std::vector<Program> programs;
 };
 
 }  // namespace pinfold::sample

@@ -9,6 +9,12 @@ Sample from_cgroup(const cgroup::Tree& job) {
   return {uptime(), cgroup::read_gauges(job)};
 }
 
+void add_totals(Sample& sample, const cgroup::Tree& job) {
+  sample.time = uptime();
+  sample.totals = cgroup::read_activity(job);
+  sample.totals.oom_kills = cgroup::read_oom_kills(job);
+}
+
 void add_processes(Sample& sample, const cgroup::Tree& job) {
   if (const auto pids = cgroup::processes(job)) sample.gauges.processes = pids->size();
 }

@@ -11,6 +11,10 @@ namespace pinfold::sample {
 // Starts a sample now, with memory, swap and threads. It reads a few files of the job's cgroup.
 [[nodiscard]] Sample from_cgroup(const cgroup::Tree& job);
 
+// Adds the totals of CPU time, I/O, stalls and OOM kills. Rates are made of them, so the sample
+// gets the time of this reading.
+void add_totals(Sample& sample, const cgroup::Tree& job);
+
 // Adds the number of processes. It lists every cgroup beneath the job's.
 void add_processes(Sample& sample, const cgroup::Tree& job);
 

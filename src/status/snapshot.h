@@ -36,6 +36,7 @@ struct Snapshot {
   std::optional<delivery::Backlog> backlog;
   std::optional<std::vector<job::OutsideProcess>> outside;
   std::map<std::string, Status> sources;  // how the reading of each part went
+  bool is_one_users = false;              // it has only jobs, which can be on any host
 
   // A line for each source that failed.
   [[nodiscard]] std::vector<std::string> troubles() const;

@@ -30,7 +30,7 @@ class Frame {
   Frame(const Snapshot& before, const Snapshot& now, const Palette& palette)
       : before_(before), now_(now), palette_(palette) {
     for (const JobView& job : now.jobs) {
-      if (job.state == "lost") continue;
+      if (job.state == "lost" || now.is_one_users) continue;
       if (job.record.grant.floats) {
         shared_ |= job.cpus;
         marks_[job.record.id] = "~";
@@ -63,15 +63,15 @@ class Frame {
       const auto count = std::ranges::count(now_.jobs, state, &JobView::state);
       if (count > 0) counts.push_back(concat(count, ' ', state));
     }
-    return concat(palette_.paint(Colour::bold, shown_text(proc::host_name())), ": ",
-                  counted(now_.jobs.size(), "job"), counts.empty() ? "" : ", ", join(counts, ", "),
-                  '\n');
+    const std::string subject = now_.is_one_users ? "Your jobs" : shown_text(proc::host_name());
+    return concat(palette_.paint(Colour::bold, subject), ": ", counted(now_.jobs.size(), "job"),
+                  counts.empty() ? "" : ", ", join(counts, ", "), '\n');
   }
 
   [[nodiscard]] std::string alarms() const {
     std::vector<std::string> lines = now_.troubles();
     for (const JobView& job : now_.jobs) {
-      if (job.state != "stuck") continue;
+      if (job.state != "stuck" || now_.is_one_users) continue;
       std::vector<std::string> processes;
       for (const proc::Process& process : job.stuck) {
         processes.push_back(concat(process.pid, ' ', shown_text(process.command, 30),
@@ -153,16 +153,9 @@ class Frame {
     return headed(rows);
   }
 
-  // In CPUs.
+  // Another host has worked it out itself.
   [[nodiscard]] std::optional<double> cpu_use(const JobView& job) const {
-    if (!job.cpu_time || !job.wall_time) return std::nullopt;
-    const auto earlier = std::ranges::lower_bound(before_.jobs, job.record.id, {},
-                                                  [](const JobView& one) { return one.record.id; });
-    const bool seen = earlier != before_.jobs.end() &&
-                      earlier->record.run_id == job.record.run_id && earlier->cpu_time &&
-                      earlier->wall_time;
-    return ratio(seconds(*job.cpu_time - (seen ? *earlier->cpu_time : Duration())),
-                 seconds(*job.wall_time - (seen ? *earlier->wall_time : Duration())));
+    return job.sample.gauges.busy ? job.sample.gauges.busy : job::busy_cpus(job, before_.jobs);
   }
 
   [[nodiscard]] std::string state_of(const JobView& job) const {
@@ -174,8 +167,8 @@ class Frame {
   }
 
   [[nodiscard]] std::string jobs() const {
-    Rows rows{
-        {"", "JOB", "USER", "STATE", "CPUS", "USING", "HELD", "LIMIT", "GPU", "WALL", "NAME"}};
+    Rows rows{{"", "JOB", now_.is_one_users ? "HOST" : "USER", "STATE", "CPUS", "USING", "HELD",
+               "LIMIT", "GPU", "WALL", "NAME"}};
     for (const JobView& job : now_.jobs) {
       const ledger::Record& record = job.record;
       const auto mark = marks_.find(record.id);
@@ -185,10 +178,12 @@ class Frame {
         gpus.push_back(concat(percent(ratio(load.utilization, 100)), ' ', shown(load.memory)));
       }
       rows.push_back(
-          {mark == marks_.end() ? "" : mark->second, to_string(record.id),
-           shown_text(record.user.value_or(""), 16), state_of(job), concat(job.cpus.size()),
-           shown(cpu_use(job), 1), shown(job.held_memory), shown(record.grant.memory),
-           gpus.empty() ? kUnknownFigure : first_few(gpus, gpus.size()), shown(job.wall_time),
+          {mark == marks_.end() ? "" : mark->second,
+           now_.is_one_users ? job::scheduler_id(job) : to_string(record.id),
+           shown_text(now_.is_one_users ? job.host : record.user.value_or(""), 16), state_of(job),
+           concat(job.cpus.size()), shown(cpu_use(job), 1), shown(job.held_memory),
+           shown(record.grant.memory), gpus.empty() ? kUnknownFigure : first_few(gpus, gpus.size()),
+           shown(job.wall_time),
            shown_text(name == record.labels.end() ? job.command.value_or("") : name->second, 40)});
     }
     return headed(rows);

@@ -50,12 +50,6 @@ Result<Fd> open_relay(const Directory& notes, uint32_t job) {
   return listener;
 }
 
-Result<pid_t> parent_of(pid_t pid) {
-  const std::string status = TRY(read_file(concat("/proc/", pid, "/status")));
-  if (const auto parent = parse_integer<pid_t>(field(status, "PPid").value_or(""))) return *parent;
-  return Error{concat("cannot tell the parent of process ", pid)};
-}
-
 // The request is the helper's arguments, with a null byte between them.
 Result<helper::Reply> run_request(const Fd& connection) {
   ucred peer{};
@@ -66,7 +60,7 @@ Result<helper::Reply> run_request(const Fd& connection) {
   const std::string request = TRY(read_all(connection.get(), "a step's request"));
   const std::vector<std::string_view> arguments = split(request, '\0');
   std::vector<std::string> command(arguments.begin(), arguments.end());
-  command.push_back(concat("--slurmstepd=", TRY(parent_of(peer.pid))));
+  command.push_back(concat("--slurmstepd=", TRY(proc::status(peer.pid)).parent));
   return helper::call(helper_command(std::move(command)), kLongestEvent);
 }
 
@@ -139,10 +133,9 @@ Result<std::vector<pid_t>> host_pids_of_tasks(const Event& event) {
   std::vector<pid_t> tasks;
   for (const std::string& entry : TRY(TRY(Directory::open("/proc")).list())) {
     const auto pid = parse_integer<pid_t>(entry);
-    if (!pid || parent_of(*pid).value_or(0) != event.supervisor()) continue;
-    const auto status = proc::status(*pid);
-    if (status && std::ranges::count(event.tasks, status->ns_pids.back()) > 0)
-      tasks.push_back(*pid);
+    const auto status = pid ? proc::status(*pid).or_unknown() : std::nullopt;
+    if (!status || status->parent != event.supervisor()) continue;
+    if (std::ranges::count(event.tasks, status->ns_pids.back()) > 0) tasks.push_back(*pid);
   }
   if (tasks.size() == event.tasks.size()) return tasks;
   return Error{"cannot find the step's tasks from outside the job's PID namespace", "", ESRCH};

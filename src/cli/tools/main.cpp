@@ -13,6 +13,7 @@ constexpr Command kCommands[] = {
     {"metrics", metrics_command},
     {"doctor", doctor_command},
     {"plan", plan_command},
+    {"ps", ps_command},
     {"report", report_command},
     {"top", top_command},
     {"zones", zones_command},

@@ -1,6 +1,9 @@
 #include <unistd.h>
 
+#include <functional>
+
 #include "cli/commands.h"
+#include "cli/tools/own_jobs.h"
 #include "status/gpu_feed.h"
 #include "status/top_frame.h"
 #include "terminal/output.h"
@@ -18,38 +21,67 @@ Result<Duration> parse_refresh(std::string_view text) {
                "give one from 100ms to 1h"};
 }
 
-Status show_live(const job::Host& host, Duration interval) {
-  status::GpuFeed gpus(host.config(), interval);
+Status show_live(const std::function<status::Snapshot()>& look, Duration interval) {
   Screen screen = TRY(Screen::take());
   const Palette palette(STDOUT_FILENO);
   status::Snapshot before;
   do {
-    status::Snapshot now = status::take_snapshot(host, gpus.newest(500ms));
+    status::Snapshot now = look();
     TRY(screen.draw(status::top_frame(before, now, palette)));
     before = std::move(now);
   } while (screen.wait(uptime() + interval) == Screen::Event::redraw);
   return {};
 }
 
+Status show_once(const status::Snapshot& now) {
+  return print(status::top_frame({}, now, Palette(STDOUT_FILENO)));
+}
+
+status::Snapshot snapshot_of(const status::Running& own) {
+  status::Snapshot snapshot{.is_one_users = true};
+  for (const job::Listing& job : own.jobs) snapshot.jobs.push_back({job});
+  return snapshot;
+}
+
+Result<int> show_own_jobs(const Config& config, bool once, Duration interval) {
+  if (once) {
+    const status::Running own = own_jobs(config);
+    TRY(show_once(snapshot_of(own)));
+    return say_troubles(own);
+  }
+  const auto look = [&config] {
+    const status::Running own = own_jobs(config);
+    status::Snapshot snapshot = snapshot_of(own);
+    if (!own.troubles.empty()) snapshot.sources["jobs"] = own.troubles.front();
+    return snapshot;
+  };
+  TRY(show_live(look, interval));
+  return 0;
+}
+
 }  // namespace
 
 Result<int> top_command(Arguments arguments) {
-  Parser parser({"top [OPTION]...",
-                 "Shows this host live: which job has which cores, memory and devices, how much\n"
-                 "of them it uses, and which jobs are stuck. Press q to leave.",
-                 {"pinfold top", "ssh node7 pinfold top --once"}});
+  Parser parser(
+      {"top [OPTION]...",
+       "Shows this host live: which job has which cores, memory and devices, how much\n"
+       "of them it uses, and which jobs are stuck. An ordinary user gets their own jobs,\n"
+       "and with a delivery directory also those on other hosts. Press q to leave.",
+       {"pinfold top", "ssh node7 pinfold top --once"}});
   bool once = false;
   Duration interval = 2s;
   parser.flag("once", "print the view once, as it does without a terminal", once);
   parser.option("interval", "DURATION", "between two views (2s)", interval, parse_refresh);
-  const auto host = TRY(job::Host::open(TRY(parser.parse(arguments)).config));
+  const Config config = TRY(parser.parse(arguments)).config;
+  once = once || !is_terminal(STDOUT_FILENO);
+  if (is_host_closed(config)) return show_own_jobs(config, once, interval);
 
-  if (once || !is_terminal(STDOUT_FILENO)) {
-    const auto readings = status::read_gpus_once(host->config());
-    TRY(print(
-        status::top_frame({}, status::take_snapshot(*host, readings), Palette(STDOUT_FILENO))));
+  const auto host = TRY(job::Host::open(config));
+  if (once) {
+    TRY(show_once(status::take_snapshot(*host, status::read_gpus_once(config))));
   } else {
-    TRY(show_live(*host, interval));
+    status::GpuFeed gpus(config, interval);
+    TRY(show_live([&] { return status::take_snapshot(*host, gpus.newest(500ms)); }, interval));
   }
   return 0;
 }

@@ -28,31 +28,39 @@ Status send_to_hook(const Settings& settings, const std::string& line) {
 
 // A file a day for each host: a shared file system copes badly with one for each job.
 std::string file_name() {
-  std::string host = printable(proc::host_name());
-  std::ranges::replace(host, '/', '_');
   const std::string now = format_timestamp(std::chrono::system_clock::now());
-  return concat(host, '.', now.substr(0, now.find('T')), ".jsonl");
+  return concat(host_in_file_names(), '.', now.substr(0, now.find('T')), ".jsonl");
 }
 
 Status send_to_directory(const std::string& path, const std::string& line) {
-  // It is never made here: beneath a mount point that is not mounted, reports would be lost.
-  const auto directory = Directory::open(path);
-  if (!directory) return directory.error().with_remedy("make it, or mount its file system");
+  const Directory directory = TRY(open_directory(path));
   const std::string name = file_name();
-  const Fd file = TRY(directory->open_file(name, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK, 0640));
+  const Fd file = TRY(directory.open_file(name, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK, 0640));
   struct stat status {};
   if (fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_nlink > 1) {
-    return Error{concat(directory->path_of(name), " is a link, or is not a regular file"),
+    return Error{concat(directory.path_of(name), " is a link, or is not a regular file"),
                  "move it away, and let no user write to that directory"};
   }
   // Only hosts of one name need the lock, and not every shared file system has locks.
   lock_file(file.get(), name).ignore();
-  TRY(report::append_line(*directory, name, file.get(), line));
+  TRY(report::append_line(directory, name, file.get(), line));
   if (fdatasync(file.get()) != 0) return os_error("flush", name).during(path);
   return {};
 }
 
 }  // namespace
+
+std::string host_in_file_names() {
+  std::string host = printable(proc::host_name());
+  std::ranges::replace(host, '/', '_');
+  return host;
+}
+
+Result<Directory> open_directory(const std::string& path) {
+  auto directory = Directory::open(path);
+  if (directory) return directory;
+  return directory.error().with_remedy("make it, or mount its file system");
+}
 
 Status send(const Settings& settings, const std::string& line) {
   return settings.hook.empty() ? send_to_directory(settings.directory, line)

@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <string>
 
+#include "base/directory.h"
 #include "base/result.h"
 #include "config/delivery.h"
 
@@ -14,5 +15,10 @@ inline constexpr int kRefusal = EBADMSG;
 
 // `line` is the encoded report. Success means that the target has it for good.
 Status send(const Settings& settings, const std::string& line);
+
+// The delivery directory is never made: beneath a mount point that is not mounted, reports would be
+// lost.
+Result<Directory> open_directory(const std::string& path);
+[[nodiscard]] std::string host_in_file_names();
 
 }  // namespace pinfold::delivery

@@ -1,0 +1,98 @@
+#include "agent/running.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/log.h"
+#include "job/compose.h"
+#include "job/sealed_file.h"
+
+namespace pinfold::agent {
+namespace {
+
+// The users for whom this host has a file, which an agent after a restart must still remove.
+constexpr Format kSharedUsers{"shared-users", 1};
+constexpr int kReadsPerInterval = 6;
+
+class Sharer {
+ public:
+  explicit Sharer(const Config& config)
+      : config_(config),
+        users_(job::load_sealed<std::vector<uid_t>>(config.state_dir, kSharedUsers).value_or({})) {}
+
+  Status share() {
+    const auto host = TRY(job::Host::open(config_));
+    const std::map<uid_t, status::Running> by_user = TRY(collect(*host));
+    std::vector<uid_t> busy;
+    std::vector<uid_t> all;
+    for (const auto& [user, running] : by_user) {
+      all.push_back(user);
+      if (!running.jobs.empty()) busy.push_back(user);
+    }
+    TRY(remember(*host, all));
+    Status outcome;
+    for (const auto& [user, running] : by_user) {
+      if (Status shared = status::share_running(config_, user, running); !shared) outcome = shared;
+    }
+    return outcome ? remember(*host, busy) : outcome;
+  }
+
+ private:
+  Result<std::map<uid_t, status::Running>> collect(const job::Host& host) {
+    std::map<uid_t, status::Running> by_user;
+    for (const uid_t user : users_) by_user[user] = {};
+    std::vector<job::Listing> now;
+    for (const JobId& id : TRY(job::list_jobs(host))) {
+      const auto job =
+          job::open_if(host, id, [](const auto& record) { return record.uid.has_value(); });
+      if (!job) continue;
+      job::Listing& listing = now.emplace_back(job::describe(*job));
+      listing.sample.gauges.busy = job::busy_cpus(listing, earlier_);
+      status::Running& running = by_user[listing.record.uid.value_or(0)];
+      running.jobs.push_back(listing);
+      running.reports += job::report_line_so_far(*job);
+    }
+    earlier_ = std::move(now);
+    return by_user;
+  }
+
+  Status remember(const job::Host& host, const std::vector<uid_t>& users) {
+    if (users != users_) TRY(job::save_sealed(host.store().top, kSharedUsers, users));
+    users_ = users;
+    return {};
+  }
+
+  const Config& config_;
+  std::vector<uid_t> users_;
+  std::vector<job::Listing> earlier_;
+};
+
+}  // namespace
+
+void share_running_jobs(const Config& config) {
+  const Duration interval = config.delivery.running_interval;
+  if (config.delivery.directory.empty() || interval == Duration{}) return;
+  Sharer sharer(config);
+  for (bool was_failing = false;; std::this_thread::sleep_for(interval)) {
+    const Status shared = sharer.share();
+    if (!std::exchange(was_failing, !shared))
+      log::if_failed(shared, "other hosts cannot see this host's running jobs");
+  }
+}
+
+std::shared_ptr<const status::Running> OtherHosts::jobs_for(const Peer& peer) {
+  if (config_.delivery.running_interval == Duration{}) return std::make_shared<status::Running>();
+  std::unique_lock lock(mutex_);
+  std::erase_if(kept_, [now = uptime()](const auto& entry) { return entry.second.until <= now; });
+  if (const auto found = kept_.find(peer.uid); found != kept_.end()) return found->second.running;
+  // A file system that hangs must not hold up the callers whose answers are kept.
+  lock.unlock();
+  const auto running =
+      std::make_shared<status::Running>(status::running_elsewhere(config_, only_user(peer)));
+  for (const Error& trouble : running->troubles) log::warning(trouble.text());
+  lock.lock();
+  kept_[peer.uid] = {uptime() + config_.delivery.running_interval / kReadsPerInterval, running};
+  return running;
+}
+
+}  // namespace pinfold::agent

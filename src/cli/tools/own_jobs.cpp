@@ -1,0 +1,64 @@
+#include "cli/tools/own_jobs.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "agent/client/client.h"
+#include "base/json.h"
+#include "config/host_view.h"
+#include "terminal/output.h"
+
+namespace pinfold::cli {
+namespace {
+
+struct RunningAnswer {
+  std::vector<job::Listing> jobs;
+  uint64_t unreadable_files = 0;
+
+  friend void from_json(const Json& json, RunningAnswer& answer) {
+    json.at("jobs").get_to(answer.jobs);
+    json.at("unreadable_files").get_to(answer.unreadable_files);
+  }
+};
+
+bool can_read_jobs(const Config& config) {
+  return faccessat(AT_FDCWD, (config.state_dir + "/jobs").c_str(), R_OK, AT_EACCESS) == 0;
+}
+
+Status add_from_agent(const Config& host, status::Running& running) {
+  const RunningAnswer answer =
+      TRY(decode<RunningAnswer>(TRY(agent::ask_agent(host.agent_socket, "/v1/running"))));
+  running.jobs.insert(running.jobs.end(), answer.jobs.begin(), answer.jobs.end());
+  if (answer.unreadable_files == 0) return {};
+  return Error{concat("pinfold-agent cannot read ", counted(answer.unreadable_files, "file")),
+               "tell an admin, to whom its log names them"};
+}
+
+}  // namespace
+
+bool is_host_closed(const Config& config) {
+  const Config host = host_view(config);
+  return !can_read_jobs(host) && errno == EACCES;
+}
+
+Result<status::Running> readable_jobs(const Config& config, status::Reports reports) {
+  if (!can_read_jobs(config)) return status::Running();
+  return status::running_here(*TRY(job::Host::open(config)), std::nullopt, reports);
+}
+
+status::Running own_jobs(const Config& config) {
+  auto own = readable_jobs(config, status::Reports::without);
+  status::Running running = own ? std::move(*own) : status::Running{.troubles = {own.error()}};
+  if (const Status added = add_from_agent(host_view(config), running); !added)
+    running.troubles.push_back(added.error().during("some of your jobs may be missing"));
+  return running;
+}
+
+int say_troubles(const status::Running& running) {
+  for (const Error& trouble : running.troubles) say(trouble.text());
+  return running.jobs.empty() && !running.troubles.empty() ? 1 : 0;
+}
+
+}  // namespace pinfold::cli
