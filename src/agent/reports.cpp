@@ -10,19 +10,6 @@ namespace {
 // A response is held in memory until its client has taken it.
 constexpr Bytes kPageOfReports = mib(4);
 
-// A "+" stays, for the offset in a time.
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte = text.size() > 2 && text.front() == '%'
-                          ? parse_integer<uint8_t>(text.substr(1, 2), 16)
-                          : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
-}
-
 struct ReportQuery {
   accounting::Filter filter;
   bool delivered = false;

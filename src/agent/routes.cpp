@@ -12,6 +12,7 @@
 #include "job/pid_map.h"
 #include "placement/zones.h"
 #include "proc/host.h"
+#include "report/read/reader.h"
 
 namespace pinfold::agent {
 namespace {
@@ -59,6 +60,32 @@ Result<Response> running(const job::Host& host, OtherHosts& others, const Peer& 
   const auto elsewhere = others.jobs_for(peer);
   list.insert(list.end(), elsewhere->jobs.begin(), elsewhere->jobs.end());
   return ok({{"jobs", list}, {"unreadable_files", elsewhere->troubles.size()}});
+}
+
+Result<Response> running_reports(const Config& config, OtherHosts& others, const Peer& peer,
+                                 std::string_view query) {
+  // A response is held in memory until its client has taken it.
+  constexpr Bytes kLargestAnswer = mib(32);
+  constexpr std::string_view kKey = "job=";
+  if (!query.starts_with(kKey)) return refusal(400, "the only parameter is job, and it is needed");
+  const auto job = accounting::JobPattern::parse(percent_decoded(query.substr(kKey.size())));
+  if (!job) return refusal(400, job.error().text());
+
+  std::string body;
+  const auto take = [&](const accounting::Entry& entry) -> Status {
+    body.append(entry.line) += '\n';
+    return body.size() <= kLargestAnswer.count ? Status() : Error{"ask for one task of this job"};
+  };
+  accounting::Reader reader({.job = *job, .uid = only_user(peer)},
+                            {.take = take, .warn = [](const std::string&) {}});
+  const status::Running here =
+      TRY(status::running_here(*TRY(job::Host::open(config)), only_user(peer), status::Reports::with));
+  const auto elsewhere = others.jobs_for(peer);
+  for (const status::Running* part : {&here, elsewhere.get()}) {
+    if (const Status read = reader.read_text(part->reports, ""); !read)
+      return refusal(400, read.error().during("the answer is too large").text());
+  }
+  return Response{.body = std::move(body), .content_type = "application/x-ndjson"};
 }
 
 Result<Response> zones(const Config& config) {
@@ -129,7 +156,8 @@ Result<Response> route(const Config& config, const Recorder& recorder, OtherHost
   const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
   if (path == "/v1/devices") return devices(config, recorder, peer, query);
   if (path == "/v1/reports") return own_reports(config, peer, query);
-  if (!query.empty()) return refusal(400, "only /v1/devices and /v1/reports take parameters");
+  if (path == "/v1/running/reports") return running_reports(config, others, peer, query);
+  if (!query.empty()) return refusal(400, "this route takes no parameters");
   if (path == "/v1/zones") return zones(config);
 
   // A Host's directories keep a position, so threads cannot share one.
@@ -147,11 +175,23 @@ Result<Response> route(const Config& config, const Recorder& recorder, OtherHost
     return show(visible_job(*host, peer, *id), view, "the caller has no such job on this host");
   }
   return refusal(404,
-                 "the routes are /v1/self[/pids], /v1/jobs[/JOB[/pids]], /v1/running, /v1/reports, "
+                 "the routes are /v1/self[/pids], /v1/jobs[/JOB[/pids]], /v1/running[/reports], /v1/reports, "
                  "/v1/zones and /v1/devices");
 }
 
 }  // namespace
+
+std::string percent_decoded(std::string_view text) {
+  std::string decoded;
+  while (!text.empty()) {
+    const auto byte = text.size() > 2 && text.front() == '%'
+                          ? parse_integer<uint8_t>(text.substr(1, 2), 16)
+                          : std::nullopt;
+    decoded += byte ? static_cast<char>(*byte) : text.front();
+    text.remove_prefix(byte ? 3 : 1);
+  }
+  return decoded;
+}
 
 Response refusal(unsigned status, const std::string& message) {
   return {status, dump({{"error", message}}) + '\n'};

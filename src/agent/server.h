@@ -29,6 +29,9 @@ struct Response {
 // {"error": `message`}
 [[nodiscard]] Response refusal(unsigned status, const std::string& message);
 
+// A "+" stays, for the offset in a time.
+[[nodiscard]] std::string percent_decoded(std::string_view text);
+
 // Answers a GET of `target`, a path with its query. Calls for different clients overlap.
 using Handler = std::function<Response(const Peer& peer, const std::string& target)>;
 

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "agent/client/client.h"
@@ -27,6 +28,14 @@ bool can_read_jobs(const Config& config) {
   return faccessat(AT_FDCWD, (config.state_dir + "/jobs").c_str(), R_OK, AT_EACCESS) == 0;
 }
 
+// Of the caller's own state directory, which for root is the host's. It is not made.
+status::Running readable_jobs(const Config& config, status::Reports reports) {
+  if (!can_read_jobs(config)) return {};
+  const auto host = job::Host::open(config);
+  auto running = host ? status::running_here(**host, std::nullopt, reports) : host.error();
+  return running ? std::move(*running) : status::Running{.troubles = {running.error()}};
+}
+
 Status add_from_agent(const Config& host, status::Running& running) {
   const RunningAnswer answer =
       TRY(decode<RunningAnswer>(TRY(agent::ask_agent(host.agent_socket, "/v1/running"))));
@@ -43,16 +52,24 @@ bool is_host_closed(const Config& config) {
   return !can_read_jobs(host) && errno == EACCES;
 }
 
-Result<status::Running> readable_jobs(const Config& config, status::Reports reports) {
-  if (!can_read_jobs(config)) return status::Running();
-  return status::running_here(*TRY(job::Host::open(config)), std::nullopt, reports);
-}
-
 status::Running own_jobs(const Config& config) {
-  auto own = readable_jobs(config, status::Reports::without);
-  status::Running running = own ? std::move(*own) : status::Running{.troubles = {own.error()}};
+  status::Running running = readable_jobs(config, status::Reports::without);
   if (const Status added = add_from_agent(host_view(config), running); !added)
     running.troubles.push_back(added.error().during("some of your jobs may be missing"));
+  return running;
+}
+
+status::Running reports_so_far(const Config& config, const accounting::JobPattern& job) {
+  status::Running running = readable_jobs(config, status::Reports::with);
+  if (!is_host_closed(config)) {
+    const status::Running elsewhere = status::running_elsewhere(config, std::nullopt);
+    running.reports += elsewhere.reports;
+    std::ranges::copy(elsewhere.troubles, std::back_inserter(running.troubles));
+    return running;
+  }
+  const auto own = agent::ask_agent(host_view(config).agent_socket, concat("/v1/running/reports?job=", job));
+  running.reports += own.value_or("");
+  if (!own) running.troubles.push_back(own.error().during("your running jobs"));
   return running;
 }
 

@@ -1,6 +1,7 @@
 // An ordinary user cannot read the host's jobs, so pinfold-agent gives each user their own.
 #pragma once
 
+#include "report/read/filter.h"
 #include "status/running.h"
 
 namespace pinfold::cli {
@@ -8,12 +9,10 @@ namespace pinfold::cli {
 // Whether the caller is such a user.
 [[nodiscard]] bool is_host_closed(const Config& config);
 
-// The jobs that the caller has started with a state directory that they can read: for root, the
-// host's. It makes no directory.
-Result<status::Running> readable_jobs(const Config& config, status::Reports reports);
-
-// For such a user: those jobs, and then theirs on this host and on the others.
+// For such a user: the jobs in their private state directory, on this host and on the others.
 [[nodiscard]] status::Running own_jobs(const Config& config);
+// For anyone: the reports so far that they may see. Those of other jobs may be among them.
+[[nodiscard]] status::Running reports_so_far(const Config& config, const accounting::JobPattern& job);
 
 // Returns the exit status, which is 1 if they have left no job to show.
 int say_troubles(const status::Running& running);

@@ -9,6 +9,7 @@
 
 #include "agent/client/client.h"
 #include "base/json.h"
+#include "cli/tools/own_jobs.h"
 #include "config/host_view.h"
 #include "report/read/files.h"
 
@@ -88,30 +89,58 @@ std::string remedy_for_operand(const std::string& path, int code) {
   return "name files or directories of reports";
 }
 
-}  // namespace
-
-Result<Visibility> read_sources(const Invocation& invocation, accounting::Reader& reader) {
-  const Config host = host_view(invocation.config);
-  if (invocation.operands.empty()) return read_spools(invocation.config, host, reader);
-
+Result<Visibility> read_operands(const std::vector<std::string>& operands, const Config& host,
+                                 accounting::Reader& reader) {
   const auto agent_source = [&host](const std::string& path) -> std::string_view {
     const bool spool = same_file(path, host.spool_dir);
     if (!(spool || same_file(path, host.delivery.directory)) || !is_unreadable(path)) return {};
     return spool ? "spool" : "delivery";
   };
   // A mistyped name must not leave a sum that looks whole.
-  for (const std::string& path : invocation.operands) {
+  for (const std::string& path : operands) {
     if (path == "-" || !agent_source(path).empty() || access(path.c_str(), R_OK) == 0) continue;
     const int code = errno;
     return os_error(code, "read", printable(path)).with_remedy(remedy_for_operand(path, code));
   }
   Visibility visibility = Visibility::everyone;
-  for (const std::string& path : invocation.operands) {
+  for (const std::string& path : operands) {
     const std::string_view source = agent_source(path);
     TRY(source.empty() ? reader.read(path) : read_through_agent(host, source, path, reader));
     if (!source.empty()) visibility = Visibility::own_jobs;
   }
   return visibility;
+}
+
+// One job is looked for on the whole cluster, and also while it runs.
+Result<Visibility> read_one_job(const Invocation& invocation, const Config& host, Reach reach,
+                                accounting::Reader& reader) {
+  const auto& [config, operands] = invocation;
+  const std::string& delivered = host.delivery.directory;
+  const bool wants_running = operands.empty() || std::ranges::any_of(operands, [&](auto& path) {
+    return same_file(path, host.spool_dir) || same_file(path, delivered);
+  });
+  // They are fetched first, so that a job which ends meanwhile is not missed.
+  const status::Running running =
+      wants_running ? reports_so_far(config, *reader.filter().job) : status::Running();
+  Visibility visibility = TRY(operands.empty() ? read_spools(config, host, reader)
+                                               : read_operands(operands, host, reader));
+  if (operands.empty() && (reach == Reach::cluster || reader.counts().wanted == 0) &&
+      reader.counts().failed_files == 0 && access(delivered.c_str(), F_OK) == 0) {
+    visibility = std::max(visibility, TRY(read_operands({delivered}, host, reader)));
+  }
+  // They are read last, since the first report of a run is the one that counts.
+  TRY(reader.read_text(running.reports, "running jobs"));
+  if (reader.counts().failed_files == 0) say_troubles(running);
+  return visibility;
+}
+
+}  // namespace
+
+Result<Visibility> read_sources(const Invocation& invocation, Reach reach, accounting::Reader& reader) {
+  const Config host = host_view(invocation.config);
+  if (reach != Reach::ended && reader.filter().job) return read_one_job(invocation, host, reach, reader);
+  if (invocation.operands.empty()) return read_spools(invocation.config, host, reader);
+  return read_operands(invocation.operands, host, reader);
 }
 
 }  // namespace pinfold::cli

@@ -9,7 +9,14 @@ namespace pinfold::cli {
 
 enum class Visibility : bool { everyone, own_jobs };
 
+// Where else a search for one job looks.
+enum class Reach {
+  ended,    // nowhere
+  host,     // at running jobs; without operands, in the delivery directory if no spool has the job
+  cluster,  // the same, but also if a spool has it
+};
+
 // Reads the operands, or without any the caller's spool and the host's.
-Result<Visibility> read_sources(const Invocation& invocation, accounting::Reader& reader);
+Result<Visibility> read_sources(const Invocation& invocation, Reach reach, accounting::Reader& reader);
 
 }  // namespace pinfold::cli
