@@ -78,8 +78,8 @@ Result<Response> running_reports(const Config& config, OtherHosts& others, const
   };
   accounting::Reader reader({.job = *job, .uid = only_user(peer)},
                             {.take = take, .warn = [](const std::string&) {}});
-  const status::Running here =
-      TRY(status::running_here(*TRY(job::Host::open(config)), only_user(peer), status::Reports::with));
+  const status::Running here = TRY(
+      status::running_here(*TRY(job::Host::open(config)), only_user(peer), status::Reports::with));
   const auto elsewhere = others.jobs_for(peer);
   for (const status::Running* part : {&here, elsewhere.get()}) {
     if (const Status read = reader.read_text(part->reports, ""); !read)
@@ -174,9 +174,10 @@ Result<Response> route(const Config& config, const Recorder& recorder, OtherHost
     if (!id) return refusal(400, id.error().text());
     return show(visible_job(*host, peer, *id), view, "the caller has no such job on this host");
   }
-  return refusal(404,
-                 "the routes are /v1/self[/pids], /v1/jobs[/JOB[/pids]], /v1/running[/reports], /v1/reports, "
-                 "/v1/zones and /v1/devices");
+  return refusal(
+      404,
+      "the routes are /v1/self[/pids], /v1/jobs[/JOB[/pids]], /v1/running[/reports], /v1/reports, "
+      "/v1/zones and /v1/devices");
 }
 
 }  // namespace

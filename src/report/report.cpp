@@ -93,7 +93,7 @@ std::string encode(const Report& report) {
   json["unenforced"] = report.unenforced;
   json["degraded"] = report.degraded;
   json["origin"] = report.origin;
-  json["outcome"] = to_string(report.outcome());
+  if (!report.running) json["outcome"] = to_string(report.outcome());
   json["requested"] = report.requested;
   json["suspended_seconds"] = report.suspended;
   if (!report.moved_out.empty()) json["moved_out"] = report.moved_out;

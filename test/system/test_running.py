@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 
 import pytest
@@ -30,7 +31,7 @@ def test_a_user_sees_her_own_running_job(node, user):
     Agent(node)
     assert listed(node, ADA) == [(1, os.uname().nodename)] and listed(node, BOB) == []
     [_, row] = node.pinfold("ps", **ADA).out.splitlines()
-    assert row.split()[:4] == ["1", os.uname().nodename, user, "running"]
+    assert row.split()[:4] == ["1.1", os.uname().nodename, user, "running"]
     top = node.pinfold("top --once", **ADA).out
     assert "Your jobs: 1 job, 1 running" in top and "fold" in top and "hold 1" not in top
     for who in ADA, {}:
@@ -47,7 +48,7 @@ def test_a_user_sees_her_own_running_job(node, user):
     assert "running" not in json.loads(node.pinfold("report --json --job 1", **ADA).out)
 
 
-def test_a_user_needs_no_state_dir_in_the_configuration(node, user, tmp_path):
+def test_a_user_needs_no_state_dir_in_the_configuration(node, user):
     """She then has a private one, and the host's is found all the same."""
     node.configure(state_dir=None, spool_dir=None)
     home = {"HOME": str(node.scratch)}
@@ -56,6 +57,10 @@ def test_a_user_needs_no_state_dir_in_the_configuration(node, user, tmp_path):
     wait_until(lambda: "listening" in agent.err)
     assert [number for number, _ in listed(node, ADA | {"env": home})] == [1]
     job.release()
+    agent.terminate()
+    agent.ends()
+    for key in "state_dir", "spool_dir":
+        shutil.rmtree(node.pinfold(f"config {key}").out.strip())
 
 
 @pytest.fixture

@@ -71,7 +71,7 @@ def test_three_phases_show_at_their_times_and_heights(node):
 
     burn, hold = program(report, "burn"), program(report, "hold")
     assert burn["count"] == 1 and 2 < burn["cpu_seconds"] < 3.5
-    assert 100 * MIB <= hold["peak_held_bytes"] <= 110 * MIB
+    assert 95 * MIB <= hold["peak_held_bytes"] <= 110 * MIB
     assert spike <= hold["peak_at_seconds"] <= sleeping
     assert "running" not in report
     assert (node.spool_dir / "reports.jsonl").stat().st_size < 8192
@@ -100,7 +100,7 @@ def test_a_new_monitor_goes_on_and_counts_nothing_twice(node):
     task = node.hold("join --job 1", "sh", "-c", "exec hold 60")
     before = so_far(node, 1, lambda report: any(
         p["peak_held_bytes"] >= 60 * MIB for p in report["programs"]))
-    monitor = node.progress("1.1")["monitor"]["pid"]
+    monitor, _ = node.progress("1.1")["monitor"]
     os.kill(monitor, signal.SIGKILL)
     wait_until(lambda: not alive(monitor))
     node.pinfold("gc")

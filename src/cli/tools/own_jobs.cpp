@@ -67,8 +67,9 @@ status::Running reports_so_far(const Config& config, const accounting::JobPatter
     std::ranges::copy(elsewhere.troubles, std::back_inserter(running.troubles));
     return running;
   }
-  const auto own = agent::ask_agent(host_view(config).agent_socket, concat("/v1/running/reports?job=", job));
-  running.reports += own.value_or("");
+  const auto own =
+      agent::ask_agent(host_view(config).agent_socket, concat("/v1/running/reports?job=", job));
+  if (own) running.reports += *own;
   if (!own) running.troubles.push_back(own.error().during("your running jobs"));
   return running;
 }

@@ -12,7 +12,8 @@ namespace pinfold::cli {
 // For such a user: the jobs in their private state directory, on this host and on the others.
 [[nodiscard]] status::Running own_jobs(const Config& config);
 // For anyone: the reports so far that they may see. Those of other jobs may be among them.
-[[nodiscard]] status::Running reports_so_far(const Config& config, const accounting::JobPattern& job);
+[[nodiscard]] status::Running reports_so_far(const Config& config,
+                                             const accounting::JobPattern& job);
 
 // Returns the exit status, which is 1 if they have left no job to show.
 int say_troubles(const status::Running& running);

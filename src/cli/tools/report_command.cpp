@@ -170,6 +170,12 @@ class Answer {
   std::vector<report::Report> reports_;
 };
 
+// A program that reads JSON or CSV on one host gets no lines of other hosts beside that host's.
+Reach reach_of(const Query& query) {
+  if (query.sum || !query.filter.outcomes.empty()) return Reach::ended;
+  return query.format == render::ReportFormat::table ? Reach::cluster : Reach::host;
+}
+
 std::string not_found(const Query& query, Visibility visibility) {
   const auto& [config, paths] = query.invocation;
   const std::string& delivered = config.delivery.directory;
@@ -193,7 +199,7 @@ Result<int> report_command(Arguments arguments) {
                                    say(warning);
                                  },
                              .progress = [&](const ReadCounts& read) { progress.update(read); }});
-  const Result<Visibility> visibility = read_sources(query.invocation, reader);
+  const Result<Visibility> visibility = read_sources(query.invocation, reach_of(query), reader);
   progress.clear();
   if (!visibility) return visibility.error();
   TRY(print(answer.rest()));

@@ -117,8 +117,8 @@ Result<Visibility> read_one_job(const Invocation& invocation, const Config& host
   const auto& [config, operands] = invocation;
   const std::string& delivered = host.delivery.directory;
   const bool wants_running = operands.empty() || std::ranges::any_of(operands, [&](auto& path) {
-    return same_file(path, host.spool_dir) || same_file(path, delivered);
-  });
+                               return same_file(path, host.spool_dir) || same_file(path, delivered);
+                             });
   // They are fetched first, so that a job which ends meanwhile is not missed.
   const status::Running running =
       wants_running ? reports_so_far(config, *reader.filter().job) : status::Running();
@@ -136,9 +136,11 @@ Result<Visibility> read_one_job(const Invocation& invocation, const Config& host
 
 }  // namespace
 
-Result<Visibility> read_sources(const Invocation& invocation, Reach reach, accounting::Reader& reader) {
+Result<Visibility> read_sources(const Invocation& invocation, Reach reach,
+                                accounting::Reader& reader) {
   const Config host = host_view(invocation.config);
-  if (reach != Reach::ended && reader.filter().job) return read_one_job(invocation, host, reach, reader);
+  if (reach != Reach::ended && reader.filter().job)
+    return read_one_job(invocation, host, reach, reader);
   if (invocation.operands.empty()) return read_spools(invocation.config, host, reader);
   return read_operands(invocation.operands, host, reader);
 }

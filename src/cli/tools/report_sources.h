@@ -17,6 +17,7 @@ enum class Reach {
 };
 
 // Reads the operands, or without any the caller's spool and the host's.
-Result<Visibility> read_sources(const Invocation& invocation, Reach reach, accounting::Reader& reader);
+Result<Visibility> read_sources(const Invocation& invocation, Reach reach,
+                                accounting::Reader& reader);
 
 }  // namespace pinfold::cli
