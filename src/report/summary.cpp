@@ -108,6 +108,14 @@ std::string how_to_ask_for_more(const Report& report) {
   return concat("ask for more", names.empty() ? "" : " with ", join(names, " and "));
 }
 
+std::string first_victim(const Report& report) {
+  if (report.oom_victims.empty()) return "";
+  const OomVictim& victim = report.oom_victims.front();
+  return concat(" (", report.usage.oom_kills > 1U ? "first " : "",
+                victim.name ? printable(*victim.name, 60) + ", " : "", format_duration(victim.at),
+                " into the run)");
+}
+
 }  // namespace
 
 std::string ending(const Report& report) {
@@ -125,6 +133,7 @@ std::string ending(const Report& report) {
 std::string oom_kills(const Report& report) {
   return concat("the kernel killed ",
                 counted(report.usage.oom_kills.value_or(0), "process", "processes"),
+                first_victim(report),
                 report.usage.limit_exceeded == true
                     ? " at the job's memory limit; " + how_to_ask_for_more(report)
                     : " because memory ran out outside the job");
