@@ -18,6 +18,11 @@ using html::Tone;
 // More hosts or GPUs than this get a histogram, and not a bar each.
 constexpr size_t kMostLoadBars = 16;
 
+Tone tone_of(story::Weight weight) {
+  if (weight == story::Weight::all_is_well) return Tone::good;
+  return weight == story::Weight::problem ? Tone::warning : Tone::plain;
+}
+
 Markup load_plot(std::vector<story::Load> loads, const std::string& title) {
   if (loads.size() < 2) return {};
   if (loads.size() > kMostLoadBars) {
@@ -75,9 +80,10 @@ class JobPage {
                            html::section("Next time", html::notes(overview_.advice, Tone::plain))});
     page += html::section("Timeline", timeline());
     page += html::section("Programs", programs());
-    page += html::section("Balance",
-                          html::columns({load_plot(story::host_loads(run_), "CPUs of the hosts"),
-                                         load_plot(story::gpu_loads(run_), "GPUs")}));
+    page += html::section(
+        "Balance",
+        html::columns({load_plot(story::host_loads(run_), "Hosts, by how busy their CPUs were"),
+                       load_plot(story::gpu_loads(run_), "GPUs, by how busy they were")}));
     for (const story::HostOverview& host : overview_.hosts) page += host_section(host);
     page += html::section("Other hosts", html::facts(overview_.other_hosts));
     return page + html::section("The job", html::facts(overview_.facts));
@@ -133,8 +139,7 @@ class JobPage {
     std::vector<html::Note> notes;
     notes.reserve(findings_.size());
     for (const story::Finding& finding : findings_)
-      notes.push_back(
-          {finding.text, finding.is_problem ? Tone::warning : Tone::plain, finding.sign});
+      notes.push_back({finding.text, tone_of(finding.weight), finding.sign});
     return html::notes(notes);
   }
 

@@ -23,6 +23,19 @@ Markup stroke(const std::string& kind, double x1, double y1, double x2, double y
       {});
 }
 
+// It ends at the limit, where that gives whole numbers for the ticks.
+Scale scale_up(const story::Chart& chart, unsigned most_steps) {
+  Scale scale = story::scale_for(chart.highest(), chart.unit, most_steps);
+  if (!chart.limit || chart.limit->value != chart.highest()) return scale;
+  for (unsigned steps = most_steps; steps >= 2; --steps) {
+    if (std::fmod(chart.limit->value, scale.divisor * steps) != 0) continue;
+    scale.top = chart.limit->value;
+    scale.step = scale.top / steps;
+    break;
+  }
+  return scale;
+}
+
 Markup axis_up(const Scale& scale) {
   Markup all;
   for (const double value : scale.ticks()) {
@@ -116,7 +129,7 @@ Markup framed(const Caption& caption, const Markup& drawing, bool is_low) {
 Markup time_plot(const story::Chart& chart, double length, const std::vector<Marker>& markers,
                  bool is_low) {
   if (chart.lines.empty() || length <= 0) return {};
-  const Scale scale = story::scale_for(chart.highest(), chart.unit, is_low ? 2 : 4);
+  const Scale scale = scale_up(chart, is_low ? 2 : 4);
   Markup curves;
   Markup legend;
   for (size_t i = 0; i < chart.lines.size(); ++i) {

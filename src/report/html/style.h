@@ -17,7 +17,7 @@ inline constexpr Literal kStyle = R"css(
 * { box-sizing: border-box; }
 body { max-width: 62rem; margin: 0 auto; padding: 1.75rem 1.25rem; background: var(--page);
   color: var(--ink); overflow-wrap: anywhere; -webkit-text-size-adjust: 100%;
-  font: 15px/1.45 system-ui, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif; }
+  font: 15px/1.45 -apple-system, "Segoe UI", Roboto, "Liberation Sans", Arial, sans-serif; }
 h1, h2, p, ul, dl, dd, figure { margin: 0; padding: 0; }
 h1 { font-size: 1.9rem; line-height: 1.2; letter-spacing: -.01em; }
 h2 { font-size: 1.1rem; }

@@ -97,9 +97,12 @@ class Page {
     }
     heading = "Seen";
     for (const story::Finding& finding : findings_) {
-      std::string sign = finding.sign.empty() ? "-  " : concat('^', finding.sign, ' ');
+      std::string sign = !finding.sign.empty()  ? concat('^', finding.sign, ' ')
+                         : findings_.size() > 1 ? "-  "
+                                                : "";
       for (const std::string& line : wrapped(finding.text, kConclusionIndent + sign.size())) {
-        add(sign + (finding.is_problem ? palette_.paint(Colour::yellow, line) : line));
+        add(sign + (finding.weight == story::Weight::problem ? palette_.paint(Colour::yellow, line)
+                                                             : line));
         sign.assign(sign.size(), ' ');
       }
     }

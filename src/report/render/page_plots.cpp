@@ -48,7 +48,8 @@ class Drawing {
     const story::Chart& chart = panel.chart;
     const double top = top_of(chart);
     std::string words = chart.summary;
-    if (chart.limit && !chart.lines.empty()) words += "; " + chart.limit->label;
+    if (chart.limit && !chart.lines.empty())
+      words += concat("; ", chart.limit->label, chart.limit->value > top ? ", off the scale" : "");
     if (!panel.is_main && !chart.lines.empty())
       words += "; scale 0 to " + story::amount(top, chart.unit);
     add_title(chart.title, words);

@@ -12,16 +12,19 @@ namespace pinfold::story {
 // The plot that shows it.
 enum class Topic { cpus, memory, hosts, io, stalls, gpus, gpu_memory };
 
+enum class Weight { all_is_well, worth_knowing, problem };
+
 struct Finding {
   Topic topic = Topic::cpus;
   std::string text;
-  bool is_problem = true;         // and not only worth knowing
+  Weight weight = Weight::problem;
   std::optional<double> at;       // seconds since the run began
   std::string sign;               // the number that marks that moment in a plot
   std::vector<std::string> gpus;  // their names, if it is about some of them
 };
 
-// Those with a moment come first, in the order of time.
+// Those with a moment come first, in the order of time. If nothing is found in a timeline that
+// is long enough to judge, one finding says so.
 [[nodiscard]] std::vector<Finding> findings_of(const accounting::Run& run,
                                                const Recording& recording);
 

@@ -40,7 +40,7 @@ std::vector<Finding> oom_findings(const Recording& recording) {
                   ": the kernel killed ", victim.name ? printable(*victim.name, 64) : "a process",
                   victim.pid ? concat(" (pid ", *victim.pid, ')') : "",
                   victim.held ? concat(", which held ", *victim.held) : ""),
-           true, at});
+           Weight::problem, at});
     }
   }
   std::ranges::stable_sort(all, {}, &Finding::at);
@@ -76,7 +76,7 @@ std::optional<Finding> spike_finding(const Recording& recording, const HostRecor
              cause == nullptr
                  ? ""
                  : concat(": ", printable(cause->name, 64), " held ", cause->peak_held)),
-      false, at};
+      Weight::worth_knowing, at};
 }
 
 struct Trend {
@@ -106,7 +106,7 @@ Finding growth_finding(const Recording& recording, const Trend& trend) {
     return {Topic::memory,
             concat(subject, " grew steadily, by ", rate,
                    ran_out ? ", until it ran out" : ", so a longer run may need more"),
-            ran_out};
+            ran_out ? Weight::problem : Weight::worth_knowing};
   }
   const auto& time_limit = report.requested.time_limit;
   const double ran = time_of(trend.host->held);
@@ -116,7 +116,7 @@ Finding growth_finding(const Recording& recording, const Trend& trend) {
     return {Topic::memory,
             concat(subject, " grows steadily, by ", rate,
                    ends_first && report.grant.memory ? ", but will last until the time limit" : ""),
-            false};
+            Weight::worth_knowing};
   }
   return {Topic::memory, concat(subject, " grows steadily, and will reach the limit in about ",
                                 roughly(trend.time_left), " (", rate, ')')};

@@ -94,10 +94,11 @@ std::set<size_t> hosts_to_show(const Run& run, const Whole& whole) {
     if (!loads.empty()) chosen.insert(loads.front().host);
   }
   for (size_t i = 0; i < run.size() && chosen.size() < kMostHostsShown; ++i) {
-    if (run[i].usage.oom_kills > 0U || run[i].rogues.stuck_count > 0 ||
-        (!run[i].running && run[i].reason == report::Reason::lost)) {
+    const Report& host = run[i];
+    const bool ended_otherwise =
+        !host.running && host.outcome() != Outcome::ok && host.outcome() != whole.outcome;
+    if (ended_otherwise || host.usage.oom_kills > 0U || host.rogues.stuck_count > 0)
       chosen.insert(i);
-    }
   }
   return chosen;
 }

@@ -135,8 +135,8 @@ class PanelMaker {
     std::erase_if(loads,
                   [this](const Load& load) { return recording_.hosts[load.host].cpus.empty(); });
     if (loads.size() < 2) return;
-    Chart chart{.title = "The busiest and the least busy host",
-                .summary = "of their CPUs",
+    Chart chart{.title = "CPUs of two hosts",
+                .summary = "the busiest and the least busy",
                 .unit = Unit::percent,
                 .least_top = 100};
     for (const Load& load : {loads.back(), loads.front()}) {

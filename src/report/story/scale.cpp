@@ -58,7 +58,7 @@ Scale time_scale(double least_step) {
 }  // namespace
 
 std::string amount(double value, Unit unit) {
-  const Bytes size{static_cast<uint64_t>(std::clamp(value, 0.0, kMostBytes))};
+  const Bytes size{static_cast<uint64_t>(std::clamp(std::round(value), 0.0, kMostBytes))};
   switch (unit) {
     case Unit::bytes:
       return to_string(size);
@@ -82,10 +82,21 @@ std::vector<double> Scale::ticks() const {
 }
 
 std::string Scale::number(double value) const {
-  return without_zeros(value / divisor, 3);
+  double figure = value / divisor;
+  if (top / divisor < 1e5) return without_zeros(figure, 3);
+  // An axis has room for five characters.
+  std::string suffix;
+  for (const char next : std::string_view("kMGTPE")) {
+    if (figure < 1000) break;
+    figure /= 1000;
+    suffix = next;
+  }
+  return without_zeros(figure, 1) + suffix;
 }
 
 std::string Scale::label(double value) const {
+  if (unit == "min" && value > 0 && std::fmod(value, 3600) == 0)
+    return fixed(value / 3600, 0) + " h";
   return concat(number(value), unit.empty() || unit == "%" ? "" : " ", unit);
 }
 

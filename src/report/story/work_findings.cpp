@@ -16,6 +16,8 @@ constexpr double kIdleStallPercent = 10;
 constexpr double kLeastIdleSeconds = 300;
 // Of the run. Only a running job that is idle now is told of less.
 constexpr double kLeastIdlePart = 0.2;
+// A report so far ends at its last sample, and those of several hosts at different moments.
+constexpr double kOldestFigureSeconds = 120;
 
 constexpr double kNotableStallPercent = 25;
 constexpr double kLeastStalledPart = 0.1;
@@ -71,10 +73,8 @@ class WorkFinder {
   }
 
  private:
-  // The hosts' reports so far are made at different moments.
   [[nodiscard]] bool is_last(const Span& span) const {
-    return span.to >=
-           recording_.length - std::max(kLeastNotableSeconds * 2, recording_.length / 100);
+    return span.to >= recording_.length - std::max(kOldestFigureSeconds, recording_.length / 100);
   }
 
   // The suspended time may all have been within the span.
@@ -101,10 +101,10 @@ class WorkFinder {
       if (host.report->unused) continue;
       if (host.cpus.empty()) return;
       is_measured = true;
-      // What a host did is not known for a gap, or after it was lost.
-      const double end = host.report->reason == report::Reason::lost && !host.report->running
-                             ? recording_.length
-                             : host.cpus.back().to;
+      // What a host did is not known for a gap, or after its timeline has stopped.
+      const auto& wall = host.report->wall_time;
+      double end = wall ? host.start + seconds(*wall) : recording_.length;
+      if (end < host.cpus.back().to + kOldestFigureSeconds) end = host.cpus.back().to;
       const std::vector<Span> busy = without({{host.start, end}}, idle_times(host));
       idle = without(idle, busy);
       if (host.report->running && !busy.empty() && busy.back().to >= end) goes_on = false;
@@ -114,7 +114,7 @@ class WorkFinder {
     if (goes_on && last.to >= recording_.length && is_long(last, recording_.running)) {
       job_idle_since_ = last.from;
       return tell_idle(last, "idle since " + recording_.clock(last.from),
-                       last.from == 0       ? "all of its "
+                       last.from < 1        ? "all of its "
                        : recording_.running ? ""
                                             : "its last ");
     }
@@ -131,14 +131,14 @@ class WorkFinder {
         {Topic::cpus,
          concat(when, ": almost no work for ", which, amount(span.length(), Unit::seconds),
                 recording_.suspended > 0 ? ", which may include suspended time" : ""),
-         true, span.from});
+         Weight::problem, span.from});
   }
 
   void tell_idle_parts(const std::vector<std::string>& names, double since, Topic topic,
                        std::string_view rest) {
     if (names.empty()) return;
-    found_.push_back(
-        {topic, concat(listed(names), " idle since ", recording_.clock(since), rest), true, since});
+    found_.push_back({topic, concat(listed(names), " idle since ", recording_.clock(since), rest),
+                      Weight::problem, since});
     if (topic == Topic::gpus) found_.back().gpus = names;
     told_.insert(told_.end(), names.begin(), names.end());
   }
@@ -211,7 +211,7 @@ class WorkFinder {
         {Topic::stalls,
          concat(goes_on ? "has waited for " : "waited for ", what, recording_.on(*worst), ' ',
                 amount(mean_of(meant).value_or(0), Unit::percent), " of the time ", when),
-         true, span.from});
+         Weight::problem, span.from});
   }
 
   void lagging(const std::vector<Load>& loads, Topic topic, std::string_view best) {
