@@ -33,7 +33,7 @@ constexpr std::chrono::minutes kSweepEvery{1};
 }
 
 Status listen_and_serve(const Config& config, Recorder& recorder, OtherHosts& others,
-                        Scraper& scraper) {
+                        StoredReports& reports, Scraper& scraper) {
   const SocketPath path = TRY(SocketPath::claim(config.agent_socket));
   std::vector<Service> services;
   if (!config.metrics_address.empty()) {
@@ -46,7 +46,7 @@ Status listen_and_serve(const Config& config, Recorder& recorder, OtherHosts& ot
   services.push_back({.listener = TRY(path.listen()),
                       .handler =
                           [&](const Peer& peer, const std::string& target) {
-                            return answer(config, recorder, others, peer, target);
+                            return answer(config, recorder, others, reports, peer, target);
                           },
                       .most_connections = 512,
                       .most_of_one_client = 128});
@@ -56,6 +56,7 @@ Status listen_and_serve(const Config& config, Recorder& recorder, OtherHosts& ot
     std::thread([&] { sweep_for_ever(config); }).detach();
     std::thread([&] { recorder.run(config); }).detach();
     std::thread([&] { share_running_jobs(config); }).detach();
+    std::thread([&] { reports.keep_index_warm(); }).detach();
   }));
   return path.remove();
 }
@@ -79,7 +80,8 @@ Status listen_and_serve(const Config& config, Recorder& recorder, OtherHosts& ot
   Recorder recorder;
   Scraper scraper(invocation->config, recorder);
   OtherHosts others(invocation->config);
-  quit(listen_and_serve(invocation->config, recorder, others, scraper));
+  StoredReports reports(invocation->config);
+  quit(listen_and_serve(invocation->config, recorder, others, reports, scraper));
 }
 
 }  // namespace

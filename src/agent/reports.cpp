@@ -1,5 +1,7 @@
 #include "agent/reports.h"
 
+#include <sys/prctl.h>
+
 #include "base/text.h"
 #include "report/moments.h"
 #include "report/read/reader.h"
@@ -7,8 +9,7 @@
 namespace pinfold::agent {
 namespace {
 
-// A response is held in memory until its client has taken it.
-constexpr Bytes kPageOfReports = mib(4);
+constexpr std::chrono::hours kWarmEvery{1};
 
 struct ReportQuery {
   accounting::Filter filter;
@@ -32,35 +33,62 @@ struct ReportQuery {
   }
 };
 
+// Returns the number of files that it could not read.
+uint64_t search_reports(const Config& config, const ReportQuery& wanted,
+                        const Searches::Found& found) {
+  const accounting::ReadCounts* counts = nullptr;
+  const auto take = [&](const accounting::Entry& entry) {
+    return found(entry.line, counts->failed_files);
+  };
+  // Nobody can tell whose a bad line was, so its warning is for root alone, who reads the files.
+  accounting::Reader reader(wanted.filter, {.take = take, .warn = [](const std::string&) {}});
+  counts = &reader.counts();
+  reader.use_index(config.state_dir);
+  (wanted.delivered ? reader.read(config.delivery.directory) : reader.read_spool(config.spool_dir))
+      .ignore();
+  return counts->failed_files;
+}
+
 }  // namespace
 
-Response own_reports(const Config& config, const Peer& peer, std::string_view query) {
+Response StoredReports::answer(const Peer& peer, std::string_view query) {
   ReportQuery wanted;
+  std::string question;  // the same for all of its pages
   for (const std::string_view parameter : split(query, '&')) {
     if (parameter.empty()) continue;
     const std::string_view key = parameter.substr(0, parameter.find('='));
     const std::string_view value = parameter.substr(std::min(key.size() + 1, parameter.size()));
     const Status set = wanted.set(key, percent_decoded(value));
     if (!set) return refusal(400, set.error().text());
+    if (key != "skip") question += concat(parameter, '&');
   }
-  if (wanted.delivered && config.delivery.directory.empty())
+  if (wanted.delivered && config_.delivery.directory.empty())
     return refusal(404, "this host delivers reports to no directory");
+  if (wanted.delivered) is_asked_about_delivery_ = true;
   if (peer.uid != 0) wanted.filter.uid = peer.uid;
 
-  std::string body;
-  uint64_t passed = 0;
-  const auto take = [&](const accounting::Entry& entry) -> Status {
-    if (body.size() >= kPageOfReports.count) return Error{"the page is full"};
-    if (++passed > wanted.skip) body.append(entry.line) += '\n';
-    return {};
-  };
-  // Nobody can tell whose a bad line was, so its warning is for root alone, who reads the files.
-  accounting::Reader reader(wanted.filter, {.take = take, .warn = [](const std::string&) {}});
-  const bool more = !(wanted.delivered ? reader.read(config.delivery.directory)
-                                       : reader.read_spool(config.spool_dir));
-  body += concat(R"({"next":)", more ? concat(passed) : "null", R"(,"unreadable_files":)",
-                 reader.counts().failed_files, "}\n");
-  return {.body = std::move(body), .content_type = "application/x-ndjson"};
+  auto page = searches_.page(peer.uid, question, wanted.skip, [this, wanted](const auto& found) {
+    return search_reports(config_, wanted, found);
+  });
+  if (!page) return refusal(503, "the search is not done yet; ask again");
+  page->lines += concat(R"({"next":)", page->next ? concat(*page->next) : "null",
+                        R"(,"unreadable_files":)", page->unreadable_files, "}\n");
+  return {.body = std::move(page->lines), .content_type = "application/x-ndjson"};
+}
+
+void StoredReports::keep_index_warm() {
+  prctl(PR_SET_NAME, "pinfold-index", 0, 0, 0);
+  // A search for a job that cannot exist reads just what is not indexed.
+  ReportQuery nothing;
+  nothing.filter.job = accounting::JobPattern{UINT64_MAX};
+  const Searches::Found ignore = [](std::string_view, uint64_t) { return Status(); };
+  while (true) {
+    nothing.delivered = false;
+    search_reports(config_, nothing, ignore);
+    nothing.delivered = true;
+    if (is_asked_about_delivery_.exchange(false)) search_reports(config_, nothing, ignore);
+    std::this_thread::sleep_for(kWarmEvery);
+  }
 }
 
 }  // namespace pinfold::agent

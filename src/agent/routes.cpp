@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "agent/reports.h"
 #include "base/json.h"
 #include "base/log.h"
 #include "device/inventory.h"
@@ -151,11 +150,11 @@ Result<Response> devices(const Config& config, const Recorder& recorder, const P
 
 // Nothing of `target` reaches the file system but a job's two numbers.
 Result<Response> route(const Config& config, const Recorder& recorder, OtherHosts& others,
-                       const Peer& peer, std::string_view target) {
+                       StoredReports& reports, const Peer& peer, std::string_view target) {
   std::string_view path = target.substr(0, target.find('?'));
   const std::string_view query = target.substr(std::min(path.size() + 1, target.size()));
   if (path == "/v1/devices") return devices(config, recorder, peer, query);
-  if (path == "/v1/reports") return own_reports(config, peer, query);
+  if (path == "/v1/reports") return reports.answer(peer, query);
   if (path == "/v1/running/reports") return running_reports(config, others, peer, query);
   if (!query.empty()) return refusal(400, "this route takes no parameters");
   if (path == "/v1/zones") return zones(config);
@@ -199,8 +198,8 @@ Response refusal(unsigned status, const std::string& message) {
 }
 
 Response answer(const Config& config, const Recorder& recorder, OtherHosts& others,
-                const Peer& peer, const std::string& target) {
-  auto response = route(config, recorder, others, peer, target);
+                StoredReports& reports, const Peer& peer, const std::string& target) {
+  auto response = route(config, recorder, others, reports, peer, target);
   if (response) return std::move(*response);
   log::if_failed(response, concat("answering ", quote(target), " for uid ", peer.uid));
   // The cause may name another user's job.

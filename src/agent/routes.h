@@ -5,6 +5,7 @@
 #include <string>
 
 #include "agent/recorder.h"
+#include "agent/reports.h"
 #include "agent/running.h"
 #include "agent/server.h"
 #include "config/config.h"
@@ -12,6 +13,6 @@
 namespace pinfold::agent {
 
 [[nodiscard]] Response answer(const Config& config, const Recorder& recorder, OtherHosts& others,
-                              const Peer& peer, const std::string& target);
+                              StoredReports& reports, const Peer& peer, const std::string& target);
 
 }  // namespace pinfold::agent

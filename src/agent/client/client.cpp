@@ -46,7 +46,9 @@ Result<std::string> ask_agent(const std::string& socket_path, const std::string&
   auto& response = parser.get();
   if (response.result() == http::status::ok) return std::move(response.body());
   return Error{concat("pinfold-agent answers ", response.result_int(), ": ",
-                      printable(trim(response.body())))};
+                      printable(trim(response.body()))),
+               {},
+               response.result() == http::status::service_unavailable ? EBUSY : 0};
 }
 
 }  // namespace pinfold::agent

@@ -43,6 +43,17 @@ bool same_file(const std::string& one, const std::string& other) {
          first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+// The agent's first search of a long history can take longer than one request.
+Result<std::string> ask_for_page(const Config& host, const std::string& target) {
+  constexpr int kMostRequests = 30;
+  for (int request = 1;; ++request) {
+    auto page = agent::ask_agent(host.agent_socket, target);
+    if (page || page.error().code != EBUSY || request == kMostRequests) return page;
+    if (request == 1) say("pinfold-agent is still searching; please wait");
+    sleep(1);
+  }
+}
+
 Status read_through_agent(const Config& host, std::string_view source, const std::string& path,
                           accounting::Reader& reader) {
   const accounting::Filter& filter = reader.filter();
@@ -55,7 +66,7 @@ Status read_through_agent(const Config& host, std::string_view source, const std
     return reader.give_up(error.during(concat("your reports in ", printable(path))));
   };
   for (uint64_t skip = 0;;) {
-    const auto page = agent::ask_agent(host.agent_socket, concat(target, "&skip=", skip));
+    const auto page = ask_for_page(host, concat(target, "&skip=", skip));
     if (!page) return give_up(page.error());
     const std::string_view lines = trim(*page);
     const size_t last_line = lines.rfind('\n') + 1;
@@ -139,6 +150,7 @@ Result<Visibility> read_one_job(const Invocation& invocation, const Config& host
 Result<Visibility> read_sources(const Invocation& invocation, Reach reach,
                                 accounting::Reader& reader) {
   const Config host = host_view(invocation.config);
+  reader.use_index(invocation.config.state_dir);
   if (reach != Reach::ended && reader.filter().job)
     return read_one_job(invocation, host, reach, reader);
   if (invocation.operands.empty()) return read_spools(invocation.config, host, reader);

@@ -85,7 +85,7 @@ Result<std::optional<Line>> Lines::next() {
     const size_t length = std::min(unread.find('\n', searched), unread.size());
     if (length > kLongestLine.count) {
       in_long_line_ = true;
-      return Line{.number = ++number_, .too_long = true};
+      return Line{.number = ++number_, .too_long = true, .start = offset()};
     }
     const bool whole = length < unread.size();
     if (!whole && TRY(fill())) {
@@ -93,10 +93,11 @@ Result<std::optional<Line>> Lines::next() {
       continue;
     }
     const std::string_view text = trim_line(std::string_view(buffer_).substr(begin_, length));
-    const uint64_t start = offset() + (text.empty() ? 0 : text.data() - &buffer_[begin_]);
+    const uint64_t start = offset();
+    const uint64_t text_start = start + (text.empty() ? 0 : text.data() - &buffer_[begin_]);
     begin_ += length + (whole ? 1 : 0);
     ++number_;
-    if (!text.empty()) return Line{text, number_, false, whole, start};
+    if (!text.empty()) return Line{text, number_, false, whole, text_start, start};
     if (!whole) return std::nullopt;
     searched = 0;
   }
@@ -111,6 +112,17 @@ Status Lines::seek(uint64_t offset) {
   begin_ = number_ = 0;
   filled_ = offset;
   in_long_line_ = false;
+  return {};
+}
+
+Status Lines::go_to(uint64_t start, uint64_t number) {
+  if (start >= offset() && start <= filled_) {
+    begin_ += start - offset();
+    in_long_line_ = false;
+  } else {
+    TRY(seek(start));
+  }
+  number_ = number - 1;
   return {};
 }
 

@@ -24,6 +24,7 @@ struct Line {
   bool too_long = false;  // then `text` is empty
   bool whole = true;      // false for a last line without an end, which may be being written
   uint64_t offset = 0;    // of `text` in the file, after decompression
+  uint64_t start = 0;     // the same, of the line before it was trimmed
 };
 
 class Lines {
@@ -40,6 +41,8 @@ class Lines {
   [[nodiscard]] uint64_t offset() const { return filled_ - (buffer_.size() - begin_); }
   // Goes on from an earlier offset(). Line numbers then count from there.
   Status seek(uint64_t offset);
+  // Goes on with the line that had this `start` and `number`.
+  Status go_to(uint64_t start, uint64_t number);
   [[nodiscard]] const std::string& name() const { return name_; }
 
  private:

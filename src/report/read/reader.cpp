@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "report/read/files.h"
@@ -34,29 +36,55 @@ Status Reader::read(const std::string& path) {
   struct stat status {};
   if (path != "-" && stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode)) {
     const uint64_t before = counts_.files + counts_.failed_files;
-    TRY(read_tree(Directory::open(path)));
+    TRY(with_index("tree", path, [&] { return read_tree(Directory::open(path)); }));
     if (counts_.files + counts_.failed_files == before)
       listener_.warn(printable(path, 4096) + " holds no file with a name like *.jsonl");
     return {};
   }
-  return read_lines(Lines::open(path));
+  if (S_ISREG(status.st_mode))
+    return with_index("file", path, [&] { return read_named_file(path); });
+  LineSelection all;
+  TRY(read_lines(Lines::open(path), all));
+  return {};
 }
 
 Status Reader::read_spool(const std::string& spool_dir) {
   const auto spool = Directory::open(spool_dir);
-  if (spool) return read_files(*spool, spool_files);
+  if (spool) return with_index("spool", spool_dir, [&] { return read_files(*spool, spool_files); });
   return spool.error().code == ENOENT ? Status() : give_up(spool.error());
 }
 
 Status Reader::read_text(std::string_view text, const std::string& name) {
   uint64_t number = 0;
+  LineSelection all;
   for (const std::string_view line : split(text, '\n')) {
     ++number;
-    if (!line.empty()) TRY(read_line({line, number}, name));
+    if (!line.empty()) TRY(read_line({line, number}, name, all));
   }
   flush_warnings();
   listener_.progress(counts_);
   return {};
+}
+
+Status Reader::with_index(std::string_view kind, const std::string& path,
+                          const std::function<Status()>& read_source) {
+  const RowFilter rows(filter_);
+  char real_path[PATH_MAX];
+  if (state_dir_.empty() || !rows.is_selective() || realpath(path.c_str(), real_path) == nullptr)
+    return read_source();
+  index_.emplace(state_dir_, concat(kind, ' ', static_cast<const char*>(real_path)), rows);
+  Status outcome = read_source();
+  index_->close(static_cast<bool>(outcome));
+  index_.reset();
+  return outcome;
+}
+
+Status Reader::read_named_file(const std::string& path) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
+  struct stat status {};
+  if (file && fstat(file.get(), &status) == 0) return read_file(file, status, path);
+  const int code = errno;
+  return give_up(os_error(code, "read", printable(path)));
 }
 
 Status Reader::read_tree(const Result<Directory>& directory) {
@@ -80,6 +108,7 @@ Status Reader::read_files(const Directory& directory, List list) {
     const auto names = list(directory);
     if (!names) return give_up(names.error());
     for (const std::string& name : *names) {
+      if (leave_out(directory, name, done)) continue;
       // Without O_NONBLOCK, a FIFO that someone left here would hold us for ever.
       const Fd file(
           openat(directory.fd(), name.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
@@ -89,7 +118,7 @@ Status Reader::read_files(const Directory& directory, List list) {
         if (code != ENOENT && listing == 0)
           TRY(give_up(os_error(code, "read", printable(directory.path_of(name), 4096))));
       } else if (S_ISREG(status.st_mode) && done.insert({status.st_ino, status.st_size})) {
-        TRY(read_lines(Lines::open(file, directory.path_of(name))));
+        TRY(read_file(file, status, directory.path_of(name)));
       }
     }
     if (last_change(directory) == before) break;
@@ -97,16 +126,43 @@ Status Reader::read_files(const Directory& directory, List list) {
   return {};
 }
 
-Status Reader::read_lines(Result<Lines> lines) {
-  if (!lines) return give_up(lines.error());
+// On NFS, a listing brings the status of its files with it, while each open() asks the server.
+bool Reader::leave_out(const Directory& directory, const std::string& name, Fingerprints& done) {
+  struct stat status {};
+  if (!index_ || fstatat(directory.fd(), name.c_str(), &status, 0) != 0) return false;
+  const std::optional<uint64_t> reports = index_->rules_out(status);
+  if (reports && done.insert({status.st_ino, status.st_size})) {
+    ++counts_.files;
+    counts_.reports += *reports;
+    listener_.progress(counts_);
+  }
+  return reports.has_value();
+}
+
+Status Reader::read_file(const Fd& file, const struct stat& status, const std::string& path) {
+  LineSelection selection =
+      index_ ? index_->select(file.get(), status, base_name(path)) : LineSelection();
+  const bool read_all = TRY(read_lines(Lines::open(file, path), selection));
+  if (index_ && read_all) index_->learn(file.get(), std::move(selection));
+  return {};
+}
+
+Result<bool> Reader::read_lines(Result<Lines> lines, LineSelection& selection) {
+  const auto fail = [this](const Error& error) -> Result<bool> {
+    TRY(give_up(error));
+    return false;
+  };
+  if (!lines) return fail(lines.error());
   ++counts_.files;
   skipped_ = {};
   const uint64_t reports_before = counts_.reports;
-  auto line = lines->next();
-  for (; line && *line; line = lines->next()) TRY(read_line(**line, lines->name()));
+  auto line = selection.next(*lines);
+  for (; line && *line; line = selection.next(*lines))
+    TRY(read_line(**line, lines->name(), selection));
+  counts_.reports += selection.reports_left_out();
   const bool only_skipped = skipped_.count > 0 && counts_.reports == reports_before;
   // The lines of a binary file mean nothing to its reader.
-  if (only_skipped && skipped_.binary) return give_up(not_a_report_file(lines->name()));
+  if (only_skipped && skipped_.binary) return fail(not_a_report_file(lines->name()));
   flush_warnings();
   if (skipped_.count > kMostWarningsPerFile) {
     listener_.warn(concat(lines->name(), ": skipped ",
@@ -114,13 +170,14 @@ Status Reader::read_lines(Result<Lines> lines) {
   }
   if (only_skipped) listener_.warn(not_a_report_file(lines->name()).text());
   listener_.progress(counts_);
-  return line ? Status() : give_up(line.error());
+  return line ? Result<bool>(true) : fail(line.error());
 }
 
-Status Reader::read_line(const Line& line, const std::string& name) {
+Status Reader::read_line(const Line& line, const std::string& name, LineSelection& selection) {
   if (line.number % kLinesBetweenProgress == 0) listener_.progress(counts_);
   const Result<Entry> entry =
       line.too_long ? Error{concat("it is longer than ", kLongestLine)} : parser_.parse(line.text);
+  selection.note(line, entry);
   if (!entry) {
     ++counts_.skipped_lines;
     skipped_.binary = skipped_.binary || is_binary(line.text);

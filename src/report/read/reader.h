@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "report/read/entry.h"
 #include "report/read/filter.h"
 #include "report/read/fingerprints.h"
+#include "report/read/index.h"
 #include "report/read/lines.h"
 
 namespace pinfold::accounting {
@@ -37,6 +39,9 @@ class Reader {
   Reader(Filter filter, Listener listener)
       : filter_(std::move(filter)), listener_(std::move(listener)) {}
 
+  // From now on, keeps an index in `state_dir` of what it reads, if the filter gains from one.
+  void use_index(std::string state_dir) { state_dir_ = std::move(state_dir); }
+
   // A file, or a directory with all beneath it. What cannot be read is warned of and counted, so
   // these fail only as the listener does.
   Status read(const std::string& path);
@@ -59,14 +64,22 @@ class Reader {
   };
   using List = Result<std::vector<std::string>> (*)(const Directory&);
 
+  Status with_index(std::string_view kind, const std::string& path,
+                    const std::function<Status()>& read_source);
+  Status read_named_file(const std::string& path);
   Status read_tree(const Result<Directory>& directory);
   Status read_files(const Directory& directory, List list);
-  Status read_lines(Result<Lines> lines);
-  Status read_line(const Line& line, const std::string& name);
+  bool leave_out(const Directory& directory, const std::string& name, Fingerprints& done);
+  Status read_file(const Fd& file, const struct stat& status, const std::string& path);
+  // True if it read them all.
+  Result<bool> read_lines(Result<Lines> lines, LineSelection& selection);
+  Status read_line(const Line& line, const std::string& name, LineSelection& selection);
   void flush_warnings();
 
   Filter filter_;
   Listener listener_;
+  std::string state_dir_;
+  std::optional<Index> index_;  // of the source that is being read
   EntryParser parser_;
   Fingerprints seen_;
   ReadCounts counts_;
