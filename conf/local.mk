@@ -1,4 +1,5 @@
 dist_pkgdata_DATA = \
+  conf/grafana-dashboard.json \
   conf/gridengine.complexes \
   conf/pinfold.toml \
   conf/prometheus-alerts.yml \

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import socket
+import string
 import subprocess
 import urllib.error
 import urllib.parse
@@ -20,6 +21,7 @@ from harness.strays import frozen, hold_unkillable
 pytestmark = boots("v2", "v1")
 
 RULES = SOURCE / "conf/prometheus-alerts.yml"
+DASHBOARD = SOURCE / "conf/grafana-dashboard.json"
 HOSTILE = r'a"} 1 \ pinfold_jobs{x="é\n'
 
 
@@ -63,6 +65,7 @@ def busy_node(node, user):
     gpus.play(CARD_A, "busy 70", f"compute {with_gpu.task} {GIB + 1}", f"sample {with_gpu.task} 30",
               f"compute {os.getpid()} {10 * GIB}", CARD_B, "fault lost")
     wait_until(lambda: node.ps()["42.1"]["devices"][0]["busy_seconds"])
+    with_gpu.gpus = gpus
     return with_gpu, plain
 
 
@@ -144,11 +147,65 @@ def test_a_stuck_job_shows_in_the_metrics_and_in_top(node, disk):
     wait_until(lambda: not node.leftovers())
 
 
+def check_dashboard(answers, with_gpu, user, address):
+    """Asks each of its queries as Grafana would, on a busy_node() whose card then falls idle."""
+    dashboard = json.loads(DASHBOARD.read_text())
+    chosen = {"cluster": "hill", "node": address, "user": ".*", "account": ".*", "idle_for": "10s",
+              "__rate_interval": "1m"}
+    panels = {panel["title"]: panel for panel in dashboard["panels"] if panel["type"] != "row"}
+
+    def ask(expression):
+        return answers(string.Template(expression).substitute(chosen))
+
+    def values(title):
+        return [float(ask(target["expr"])[0]["value"][1]) for target in panels[title]["targets"]]
+
+    offered = {}
+    for variable in dashboard["templating"]["list"]:
+        if variable["type"] == "query":
+            [(selector, label)] = re.findall(r"^label_values\((.*), (\w+)\)$", variable["query"])
+            offered[variable["name"]] = {s["metric"].get(label) for s in ask(selector)} - {None}
+    assert offered == {"cluster": {"hill"}, "node": {address}, "user": {"root", user},
+                       "account": {"physics"}}
+
+    assert values("Idle GPUs") == [0]
+    with_gpu.gpus.play(CARD_A, "busy 0", f"compute {with_gpu.task} {GIB}",
+                       f"sample {with_gpu.task} 0", CARD_B, "fault lost")
+    wait_until(lambda: values("Idle GPUs") == [1], patience=6 * PATIENCE)
+    shown = {title: values(title) for title in panels}
+    assert shown["Nodes"] == shown["GPUs allocated"] == [1] and shown["Running jobs"] == [2]
+    assert shown["CPUs"][:2] == [4, 1] and shown["CPUs allocated"] == [0.25]
+    assert shown["Memory"][1] == 128 * MIB and 38 * MIB < shown["Memory"][2] < 50 * MIB
+    assert shown["GPUs"] == [2, 1, 1, 1]
+    chosen["user"] = user
+    [idle] = ask(panels["Jobs with idle GPUs"]["targets"][0]["expr"])
+    assert (idle["metric"]["jobid"], idle["metric"]["user"]) == ("42", user)
+    assert values("Users with the most GPUs") == [1]
+
+
+@boots("host")
+def test_the_dashboards_panels_have_ids_places_and_the_chosen_data_source():
+    dashboard = json.loads(DASHBOARD.read_text())
+    panels = dashboard["panels"]
+    for key in "id", "title":
+        assert len({panel[key] for panel in panels}) == len(panels)
+    cells = [(x, y) for at in (panel["gridPos"] for panel in panels)
+             for x in range(at["x"], at["x"] + at["w"]) for y in range(at["y"], at["y"] + at["h"])]
+    assert len(cells) == len(set(cells)) and max(cells)[0] == 23
+    for panel in (panel for panel in panels if panel["type"] != "row"):
+        assert panel["datasource"] == {"type": "prometheus", "uid": "${datasource}"}
+        assert len({target["refId"] for target in panel["targets"]}) == len(panel["targets"]) > 0
+        for target in panel["targets"]:
+            selectors = re.findall(r"pinfold_\w+(\{[^}]*\})?", target["expr"])
+            assert all('cluster=~"$cluster",instance=~"$node"' in s for s in selectors)
+
+
 @boots("v2")
-def test_prometheus_scrapes_the_agent_during_a_job(node, user):
+def test_prometheus_scrapes_the_agent_and_answers_the_dashboard(node, user):
     address, server = free_address(), free_address()
     node.configure(metrics_address=address)
     jobs = busy_node(node, user)
+    node.background("sleep", "999", user=user)  # outside any job
     Agent(node)
     wait_until(lambda: "pinfold_device_power_watts" in fetch(f"http://{address}/metrics"))
     (node.scratch / "page").write_text(fetch(f"http://{address}/metrics"))
@@ -160,11 +217,12 @@ def test_prometheus_scrapes_the_agent_during_a_job(node, user):
     (node.scratch / "prometheus.yml").write_text(json.dumps({
         "global": {"scrape_interval": "3s", "evaluation_interval": "5s"},
         "rule_files": [str(RULES)],
-        "scrape_configs": [{"job_name": "pinfold", "static_configs": [{"targets": [address]}]}]}))
+        "scrape_configs": [{"job_name": "pinfold", "static_configs": [
+            {"targets": [address], "labels": {"cluster": "hill"}}]}]}))
     prometheus = node.background("prometheus", "--config.file=prometheus.yml",
                                  "--storage.tsdb.path=data", f"--web.listen-address={server}")
 
-    def query(expression):
+    def answers(expression):
         url = f"http://{server}/api/v1/query?query={urllib.parse.quote(expression)}"
 
         def result():
@@ -174,7 +232,10 @@ def test_prometheus_scrapes_the_agent_during_a_job(node, user):
             except OSError:  # it is still starting
                 return None
             return json.loads(answer)["data"]["result"]
-        [series] = wait_until(result, expression, patience=6 * PATIENCE)
+        return wait_until(result, expression, patience=6 * PATIENCE)
+
+    def query(expression):
+        [series] = answers(expression)
         return series["metric"], float(series["value"][1])
 
     assert query('cgroup_memory_total_bytes{jobid="42",step="",task=""}')[1] == 128 * MIB
@@ -182,6 +243,8 @@ def test_prometheus_scrapes_the_agent_during_a_job(node, user):
     assert query('nvidia_gpu_memory_used_bytes{jobid="42"}')[1] == GIB + 1
     assert query('pinfold_job_info{task="7"}')[0]["name"] == HOSTILE
     assert query('ALERTS{alertname="PinfoldDeviceUnhealthy"}')[0]["device"] == "GPU-b"
+
+    check_dashboard(answers, jobs[0], user, address)
     for held in jobs:
         held.release()
 
