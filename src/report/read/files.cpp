@@ -36,9 +36,16 @@ std::optional<Name> parse_name(std::string_view name) {
 }  // namespace
 
 Result<std::vector<std::string>> report_files(const Directory& directory) {
-  std::vector<std::string> names = TRY(directory.list());
-  std::erase_if(names, [](const std::string& name) { return !parse_name(name); });
-  std::ranges::sort(names, {}, parse_name);
+  const std::vector<std::string> all = TRY(directory.list());
+  // A delivery directory has a file for each host and day, so each name is parsed only once.
+  std::vector<std::pair<Name, std::string_view>> parsed;
+  for (const std::string& name : all) {
+    if (const auto parts = parse_name(name)) parsed.emplace_back(*parts, name);
+  }
+  std::ranges::sort(parsed);
+  std::vector<std::string> names;
+  names.reserve(parsed.size());
+  for (const auto& [parts, name] : parsed) names.emplace_back(name);
   return names;
 }
 
