@@ -6,6 +6,7 @@ import os
 import random
 import re
 import shutil
+import socket
 import stat
 import time
 from pathlib import Path
@@ -15,7 +16,7 @@ import pytest
 from harness import MIB, boots, wait_until
 from harness.agent import Agent
 from harness.faults import fault
-from harness.kernel import proc_file, state_of
+from harness.kernel import PATIENCE, proc_file, state_of
 from harness.reports import jsonl, made_up
 
 pytestmark = boots("host")
@@ -303,3 +304,21 @@ def test_each_page_goes_on_where_the_last_one_ended(node, spool):
     assert agent.read() - before < 1.1 * size
     # No search waits at this place any more.
     assert agent.page(node, f"skip={len(pages[0])}")[0] == pages[1]
+
+
+@as_root
+def test_the_command_asks_again_while_the_agent_still_searches(node, spool_dir):
+    answers = [b"503 Service Unavailable\r\nContent-Length: 0\r\n\r\n"]
+    page = history(7, 1) + b'{"next":null,"unreadable_files":0}\n'
+    answers.append(b"200 OK\r\nContent-Length: %d\r\n\r\n%s" % (len(page), page))
+    node.configure(agent_socket=node.dir / "socket")
+    with socket.create_server(str(node.dir / "socket"), family=socket.AF_UNIX) as server:
+        server.settimeout(PATIENCE)
+        (node.dir / "socket").chmod(0o666)
+        command, requests = node.spawn("report --json", **ADA), []
+        for answer in answers:
+            with server.accept()[0] as client:
+                requests.append(client.recv(4096))
+                client.sendall(b"HTTP/1.1 " + answer)
+    assert jobs(command.ends().out) == [7] and "still searching" in command.err
+    assert requests[0] == requests[1]
