@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "config/document.h"
 #include "config/endpoint.h"
+#include "config/rates_table.h"
 #include "device/inventory.h"
 
 namespace pinfold {
@@ -164,6 +165,7 @@ Status read_keys(std::string_view text, Config& config) {
          });
        }},
       {"delivery", [&](const Value& table) { return read_delivery(table, config.delivery); }},
+      {"rates", [&](const Value& table) { return config::read_rates(table, config.rates); }},
       {"pools",
        [&](const Value& pools) {
          return read_each(pools, Value::Type::table,

@@ -1,0 +1,11 @@
+// Reads the [rates] table.
+#pragma once
+
+#include "config/document.h"
+#include "config/rates.h"
+
+namespace pinfold::config {
+
+Status read_rates(const Value& table, Rates& rates);
+
+}  // namespace pinfold::config
