@@ -4,9 +4,8 @@
 
 #include "base/text.h"
 #include "report/options.h"
+#include "report/read/evidence.h"
 #include "report/read/sizing.h"
-#include "report/read/whole.h"
-#include "resource/need.h"
 
 namespace pinfold::accounting {
 namespace {
@@ -14,21 +13,9 @@ namespace {
 using report::Reason;
 using report::Report;
 
-// A run shorter than this is mostly start-up.
-constexpr Duration kShortRun = std::chrono::seconds(10);
-// Beyond this, a doubled time would not fit a Duration.
-constexpr Duration kLongestRun = std::chrono::hours(24 * 365 * 100);
-constexpr double kNotableStall = 0.25;
-constexpr double kIdleGpuPercent = 15;
-
-// Grid Engine sets these on each process, where they also count memory that is only reserved.
-bool limits_address_space(const MemoryOption& option) {
-  return option.name.ends_with("_vmem") || option.name.ends_with("_data");
-}
-
-class Adviser {
+class Adviser : Evidence {
  public:
-  explicit Adviser(const Run& run) : run_(run), whole_(whole_of(run)) {}
+  using Evidence::Evidence;
 
   std::vector<std::string> advise() && {
     const Outcome outcome = whole_.outcome;
@@ -50,9 +37,7 @@ class Adviser {
     cpu_stalls();
     other_stalls();
     gpus();
-    const auto has_rogues = [](const Report& report) { return report.rogues.count > 0; };
-    if (whole_.reason == Reason::exited && outcome != Outcome::cancelled &&
-        std::ranges::any_of(run_, has_rogues)) {
+    if (left_processes()) {
       say("left processes running: end the script with 'wait', or stop them");
     }
     return std::move(advice_);
@@ -62,28 +47,6 @@ class Adviser {
   template <typename... Parts>
   void say(const Parts&... parts) {
     advice_.push_back(concat(parts...));
-  }
-
-  // The host's report for which `measure` is highest.
-  template <typename Measure>
-  [[nodiscard]] const Report& highest(Measure measure) const {
-    return *std::ranges::max_element(run_, {}, measure);
-  }
-
-  // Of the time in which the job ran there. Unset for a short run.
-  [[nodiscard]] std::optional<double> part_of_run(const Report& report,
-                                                  std::optional<Duration> span) const {
-    const auto running = whole_.running(report.wall_time);
-    if (!span || !running || *running < kShortRun) return std::nullopt;
-    return seconds(*span) / seconds(*running);
-  }
-
-  [[nodiscard]] std::optional<double> busy_cpus(const Report& report) const {
-    return part_of_run(report, report.cpu_time());
-  }
-
-  [[nodiscard]] double stalled(const Report& report, const Stall& stall) const {
-    return part_of_run(report, stall.some).value_or(0);
   }
 
   [[nodiscard]] std::string on_each_host(const MemoryOption& option) const {
@@ -99,13 +62,7 @@ class Adviser {
   }
 
   void more_memory() {
-    const auto at_limit = [](const Report& report) {
-      // Without a kill by the kernel, it was the scheduler that saw the job pass its limit.
-      return report.reason == Reason::oom || report.usage.limit_exceeded == true ||
-             (report.outcome() == Outcome::oom && !(report.usage.oom_kills > 0U));
-    };
-    const Report& worst = highest(at_limit);
-    if (!at_limit(worst)) {
+    if (!ran_out_at_own_limit()) {
       return say("memory ran out outside the job: run it again, and tell the admins");
     }
     // The host that leads knows best how the user asked.
@@ -121,13 +78,6 @@ class Adviser {
     if (!raised.empty()) say("asked for ", lowest, " and ran out: ask for ", join(raised, " "));
   }
 
-  [[nodiscard]] Bytes largest_request() const {
-    const auto request = [](const Report& report) {
-      return report.grant.memory.value_or(Bytes{}) - report.grant.memory_margin;
-    };
-    return request(highest(request));
-  }
-
   void address_space() {
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
       if (!limits_address_space(option)) continue;
@@ -138,18 +88,12 @@ class Adviser {
   }
 
   void less_memory() {
-    const auto is_unsure = [this](const Report& report) {
-      return !memory_needed(report) || report.need_doubt == kPressure.name ||
-             stalled(report, report.usage.memory_stall) >= kNotableStall;
-    };
-    if (std::ranges::any_of(run_, is_unsure)) return;
+    if (!shows_memory_need()) return;
     const Report& most = highest(memory_needed);
     const Bytes needed = memory_needed(most).value_or(Bytes{});
     const bool is_measured = most.usage.needed && most.need_doubt.empty();
     const std::string finding = concat(is_measured ? "needed " : "needed at most ", needed);
-    // A step gets the memory of its own CPUs only, and one step may have needed it all.
-    const bool is_split =
-        std::ranges::any_of(run_, [](const Report& r) { return r.requested.has_smaller_steps; });
+    const bool is_split = has_smaller_steps();
     if (!is_split) enough_memory_ = with_margin(needed);
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
       const Bytes each = round_up(most_for_each_part(option));
@@ -183,19 +127,11 @@ class Adviser {
   }
 
   void fewer_cpus() {
-    // A job that waited for CPUs has not shown how many it can keep busy.
-    const auto is_unsure = [this](const Report& report) {
-      return !busy_cpus(report) || stalled(report, report.usage.cpu_stall) >= kNotableStall;
-    };
-    if (std::ranges::any_of(run_, is_unsure)) return;
+    if (!shows_cpu_need()) return;
     const Report& most = highest([this](const Report& report) { return busy_cpus(report); });
     const double busy = busy_cpus(most).value_or(0);
     const size_t asked = most.cpus_asked_for().value_or(0);
-    size_t enough = 0;
-    for (const Report& report : run_) {
-      enough = std::max(enough, enough_cpus(busy_cpus(report).value_or(0), report.usage.peak_busy));
-    }
-    const auto [text, cpus] = report::cpu_option(*whole_.leader, enough, run_.size());
+    const auto [text, cpus] = report::cpu_option(*whole_.leader, cpus_needed(), run_.size());
     if (static_cast<double>(cpus) > kWorthReducing * asked) return;
     const bool is_serial = run_.size() == 1 && cpus == 1 && busy >= 0.8 && most.usage.peak_busy;
     say("had ", counted(asked, report::cpu_word(most)), ", kept ", fixed(busy, 1), " busy",
@@ -215,13 +151,9 @@ class Adviser {
   }
 
   void more_time() {
-    const Report& leader = *whole_.leader;
-    const auto had = leader.requested.time_limit ? leader.requested.time_limit : whole_.wall_time;
-    if (!had || *had > kLongestRun) return say("ran out of time: ask for more");
-    // The kill comes a little after the limit.
-    const Duration limit =
-        *had > 10 * kShortRun ? std::chrono::floor<std::chrono::minutes>(*had) : *had;
-    say("ran out of time: ask for ", report::time_option(leader, round_up(2 * limit)));
+    const auto limit = time_reached();
+    if (!limit) return say("ran out of time: ask for more");
+    say("ran out of time: ask for ", report::time_option(*whole_.leader, round_up(2 * *limit)));
   }
 
   void less_time() {
@@ -282,8 +214,6 @@ class Adviser {
   }
 
   void gpus() {
-    size_t unused = 0;
-    size_t slow = 0;
     for (const Report& report : run_) {
       for (const device::Usage& gpu : report.devices) {
         const auto& peak = gpu.figures.peak_memory;
@@ -292,13 +222,9 @@ class Adviser {
               round_up(kMargin * peak->count));
         }
         if (!gpu.granted) say("used ", printable(gpu.id, 64), ", which it was not granted");
-        const auto& mean = gpu.figures.mean_utilization;
-        const auto wall_by_running = part_of_run(report, report.wall_time);
-        if (!gpu.granted || gpu.share || !mean || !wall_by_running) continue;
-        if (*mean * *wall_by_running < kIdleGpuPercent)
-          ++(*mean == 0 && peak == Bytes{} ? unused : slow);
       }
     }
+    const auto [unused, slow] = idle_gpus();
     if (unused > 0) say("never used ", counted(unused, "GPU"), ": ask for fewer");
     if (slow > 0) {
       say("kept ", counted(slow, "GPU"), " under ", fixed(kIdleGpuPercent, 0),
@@ -306,8 +232,6 @@ class Adviser {
     }
   }
 
-  const Run& run_;
-  const Whole whole_;
   std::optional<Bytes> enough_memory_;  // for any one host, if the run has shown that
   std::vector<std::string> advice_;
 };
