@@ -13,6 +13,9 @@
 namespace pinfold::cli {
 namespace {
 
+// An option with this for its value may be given without one.
+constexpr std::string_view kOptionalNumber = "[N]";
+
 // A synopsis begins with one of pinfold's commands, or with a program of its own.
 std::string_view program_prefix(const Usage& usage) {
   return usage.synopsis.starts_with("pinfold-") ? "" : "pinfold ";
@@ -67,8 +70,8 @@ Result<std::vector<std::string>> Parser::read_options(Arguments arguments) const
   std::vector<::option> table;
   table.reserve(options_.size() + 1);
   for (const Option& known : options_) {
-    table.push_back(
-        {known.name, known.value.empty() ? no_argument : required_argument, nullptr, 0});
+    const int value = known.value == kOptionalNumber ? optional_argument : required_argument;
+    table.push_back({known.name, known.value.empty() ? no_argument : value, nullptr, 0});
   }
   table.push_back({});
 
@@ -92,6 +95,12 @@ Result<std::vector<std::string>> Parser::read_options(Arguments arguments) const
     // An abbreviation would stop working when a later release adds an option that begins alike.
     if (found == '?' || (found == 0 && typed.substr(2) != options_[index].name)) {
       return misuse(concat("unknown option ", quote(argument)));
+    }
+    // getopt_long takes an optional value only after "=".
+    if (options_[index].value == kOptionalNumber && optarg == nullptr &&
+        static_cast<size_t>(optind) < arguments.size() &&
+        parse_integer<int64_t>(arguments[optind])) {
+      optarg = arguments[optind++];
     }
     const Status handled = options_[index].handle(optarg == nullptr ? "" : optarg);
     if (!handled) return handled.error().during(typed);

@@ -7,6 +7,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -180,6 +181,10 @@ def test_every_variable_that_amds_runtimes_obey_counts_from_the_fence(slurm, amd
 def test_each_array_task_has_its_own_report_and_comment(slurm, node):
     array = slurm.submit("--array 4-5", "exit $SLURM_ARRAY_TASK_ID")
     wait_until(lambda: len(node.reports()) == 2, "both reports")
+    summary = node.pinfold(f"report --job {array.id}").out
+    assert summary.startswith(f"Array {array.id}, 2 tasks: 2 failed\n")
+    assert re.findall(rf"{array.id}_(\d) +exit (\d)", summary) == [("4", "4"), ("5", "5")]
+    assert "exited with status 4" in node.pinfold(f"report --job {array.id}_4").out
     for report in node.reports():
         assert report["labels"]["array_task"] == f"{array.id}_{report['exit']['code']}"
         assert slurm.job(report["job"]).summary()["run_id"] == report["run_id"]

@@ -57,6 +57,19 @@ def program(name, cpu_seconds, peak_held_bytes, count=1, peak_at_seconds=0.0):
             "peak_held_bytes": peak_held_bytes, "peak_at_seconds": peak_at_seconds}
 
 
+def slurm_task(index, array=4, seconds=3600.0, needed=6 * GIB, busy=3.0, option="mem", **changes):
+    """A task of an array, with a job number of its own. It asked for 4 CPUs, 8 GiB and 3 hours."""
+    requested = {"cpus": 4, "cpus_per_task": 4, "memory_bytes": 8 * GIB,
+                 "time_limit_seconds": 3 * 3600, "memory_options": [
+                     {"name": option, "bytes": 8 * GIB, "cpus": None if option == "mem" else 4}]}
+    origin = {"scheduler": "slurm", "cluster": "hill", "id": f"{array}_{index}", "attempt": 1,
+              "host_count": 1, "leads": True}
+    return made_up(array + index, **{
+        "origin": origin, "requested": requested, "labels": {"name": "align"},
+        "wall_seconds": seconds, "memory__needed_bytes": needed, "memory__peak_held_bytes": needed,
+        "cpu": {"user_seconds": busy * seconds, "system_seconds": 0.0}} | changes)
+
+
 def jsonl(*reports):
     return b"".join(json.dumps(r, separators=(",", ":")).encode() + b"\n" for r in reports)
 

@@ -118,8 +118,9 @@ def test_completion_knows_every_command(prefix, commands):
 
 @pytest.mark.parametrize("line, offers", [
     ("rep", "report"), ("--config x re", "release-gpus report resume"),
-    ("report --s", "--since --sum"),
-    ("report --sum ", "account host user"), ("report --outcome = o", "ok oom"),
+    ("report --s", "--since --split --sum"), ("report --wasters --sp", "--split"),
+    ("report --sum ", "account host month name project queue user"),
+    ("report --outcome = o", "ok oom"),
     ("run --strategy ", "pack spread"), ("run --user roo", "root"), ("run --mem ", ""),
     ("run --quiet --core", "--cores"), ("run -- ls --core", "")])
 def test_completion(prefix, line, offers):

@@ -152,9 +152,9 @@ def test_reports_are_joined_by_their_origin(show, case):
     assert ", ".join(found) == expected
 
 
-def test_a_large_array_job_is_a_table(show):
+def test_an_array_job_can_be_a_table(show):
     tasks = [made_up(task=task) for task in range(1, 21)]
-    assert len(show("--job 42", *tasks).splitlines()) == 21
+    assert len(show("--job 42 --table", *tasks).splitlines()) == 21
     assert show("--job 42.7", *tasks).startswith("Job 42.7 exited")
     assert show("--job 41 --json", *tasks, status=1) == ""
 

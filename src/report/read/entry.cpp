@@ -157,6 +157,11 @@ class EntryBuilder {
       // For a report without an origin.
       if (key == "array_task" && entry_.shown_id.empty() && value.is_string())
         take(value, key, entry_.shown_id);
+      // Labels are free, so these have not always had to be text.
+      if (!value.is_string()) return;
+      if (key == "project") take(value, key, entry_.project);
+      if (key == "queue" || (key == "partition" && entry_.queue.empty()))
+        take(value, key, entry_.queue);
     });
   }
 

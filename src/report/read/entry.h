@@ -36,6 +36,8 @@ struct Entry {
   std::string_view user;
   std::optional<uint64_t> uid;
   std::string_view account;
+  std::string_view project;
+  std::string_view queue;  // or partition
   std::string_view name;
   std::string_view command;
 

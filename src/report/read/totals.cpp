@@ -4,94 +4,117 @@
 #include <cerrno>
 
 #include "base/text.h"
-#include "base/units.h"
+#include "report/read/costs.h"
 
 namespace pinfold::accounting {
 namespace {
 
+struct KeyRow {
+  std::string_view name;
+  std::string_view Entry::*member;
+};
 // In the order of Key.
-constexpr std::array<std::string_view, 3> kKeys{"user", "account", "host"};
-constexpr double kHour = 3600;
+constexpr std::array<KeyRow, 7> kKeys{{{"user", &Entry::user},
+                                       {"account", &Entry::account},
+                                       {"host", &Entry::host},
+                                       {"project", &Entry::project},
+                                       {"queue", &Entry::queue},
+                                       {"name", &Entry::name},
+                                       {"month", nullptr}}};
 
-double in_gib(Bytes size) {
-  return static_cast<double>(size.count) / gib(1).count;
+void add_known(std::optional<double>& sum, std::optional<double> more, double part = 1) {
+  if (more) sum = sum.value_or(0) + *more * part;
 }
 
 }  // namespace
-
-Hours Hours::of(const Entry& entry) {
-  Hours hours;
-  if (entry.cpu_seconds) hours.cpu = *entry.cpu_seconds / kHour;
-  if (entry.floats) {
-    hours.core = hours.cpu;
-    hours.idle_core = 0;
-  }
-  if (entry.floats && !entry.requested_cpus) {
-    hours.requested_cpu = hours.cpu;
-    hours.wasted_cpu = 0;
-  }
-  if (entry.gpus == 0) hours.gpu = hours.idle_gpu = 0;
-  if (!entry.wall_seconds) return hours;
-
-  const double wall = *entry.wall_seconds / kHour;
-  const double running = entry.running_seconds().value_or(0) / kHour;
-  if (const auto cpus = entry.cpus_asked_for()) {
-    hours.requested_cpu = running * *cpus;
-    if (hours.cpu) hours.wasted_cpu = std::max(0.0, *hours.requested_cpu - *hours.cpu);
-  }
-  if (!entry.floats && entry.cpus) {
-    hours.core = wall * *entry.cpus;
-    if (hours.cpu) hours.idle_core = std::max(0.0, running * *entry.cpus - *hours.cpu);
-  }
-  hours.gpu = wall * entry.gpus;
-  if (entry.gpus > 0 && entry.idle_gpus) {
-    hours.idle_gpu = std::max(0.0, wall * *entry.idle_gpus - (wall - running) * entry.gpus);
-  }
-  if (entry.memory_bytes) {
-    const Bytes limit{*entry.memory_bytes};
-    hours.memory_gib = wall * in_gib(limit);
-    if (const auto held = entry.peak_held_bytes())
-      hours.idle_memory_gib = wall * in_gib(limit - Bytes{*held});
-    if (const auto needed = entry.needed_bytes() ? entry.needed_bytes() : entry.peak_held_bytes())
-      hours.wasted_memory_gib = running * in_gib(limit - Bytes{*needed});
-  }
-  return hours;
-}
-
-Hours& Hours::operator+=(const Hours& other) {
-  for (const auto& [name, member] : kHoursFields) {
-    if (const auto& more = other.*member) this->*member = (this->*member).value_or(0) + *more;
-  }
-  return *this;
-}
 
 Total& Total::operator+=(const Total& other) {
   reports += other.reports;
   failed += other.failed;
   unmeasured += other.unmeasured;
-  hours += other.hours;
+  unpriced += other.unpriced;
+  hours.add(other.hours);
+  add_known(cost, other.cost);
   for (size_t i = 0; i < by_outcome.size(); ++i) by_outcome[i] += other.by_outcome[i];
   return *this;
 }
 
-Result<Key> parse_key(std::string_view text) {
-  const auto* found = std::ranges::find(kKeys, text);
-  if (found != kKeys.end()) return static_cast<Key>(found - kKeys.begin());
-  return Error{concat("cannot sum by ", quote(text)), "choose from " + join(kKeys, ", "), EINVAL};
+Result<std::vector<Key>> parse_keys(std::string_view text) {
+  std::vector<Key> keys;
+  for (const std::string_view word : split(text, ',')) {
+    const std::string_view name = trim(word) == "partition" ? "queue" : trim(word);
+    const auto* found = std::ranges::find(kKeys, name, &KeyRow::name);
+    if (found == kKeys.end()) {
+      std::vector<std::string_view> names(kKeys.size());
+      std::ranges::transform(kKeys, names.begin(), &KeyRow::name);
+      return Error{concat("cannot sum by ", quote(name)), "choose from " + join(names, ", "),
+                   EINVAL};
+    }
+    const auto key = static_cast<Key>(found - kKeys.begin());
+    if (std::ranges::count(keys, key) > 0)
+      return Error{concat(quote(name), " is named twice"), "name each key once", EINVAL};
+    keys.push_back(key);
+  }
+  return keys;
 }
 
 std::string to_string(Key key) {
-  return std::string(kKeys[static_cast<size_t>(key)]);
+  return std::string(kKeys[static_cast<size_t>(key)].name);
+}
+
+Totals::Totals(Plan plan) : plan_(std::move(plan)), has_costs_(has_prices(plan_.rates)) {
+  plan_.periods.by_month = std::ranges::count(plan_.keys, Key::month) > 0;
+}
+
+Totals::Group& Totals::group_of(const Entry& entry, std::string_view month) {
+  names_.clear();
+  for (const Key key : plan_.keys)
+    names_.push_back(key == Key::month ? month : entry.*kKeys[static_cast<size_t>(key)].member);
+  if (const auto found = groups_.find(names_); found != groups_.end()) return found->second;
+  Group& group = groups_[Names(names_.begin(), names_.end())];
+  if (plan_.finds_waste) group.waste = std::make_unique<Waste>();
+  return group;
 }
 
 void Totals::add(const Entry& entry) {
-  const std::string_view name =
-      key == Key::user ? entry.user : (key == Key::account ? entry.account : entry.host);
-  auto group = groups.find(name);
-  if (group == groups.end()) group = groups.emplace(name, Total{}).first;
+  if (entry.running) return;
+  plan_.periods.cut(entry, pieces_);
   const Hours hours = Hours::of(entry);
-  group->second += {1, entry.failed() ? 1U : 0U, hours.core ? 0U : 1U, hours};
-  ++group->second.by_outcome[static_cast<size_t>(entry.outcome)];
+  const config::Prices prices = has_costs_ ? prices_for(plan_.rates, entry.queue) : kUsualWeights;
+  const auto cost = has_costs_ ? cost_of(entry, hours, prices) : std::nullopt;
+  for (const Piece& piece : pieces_) {
+    auto& [total, waste] = group_of(entry, piece.month);
+    total.hours.add(hours, piece.part);
+    add_known(total.cost, cost, piece.part);
+    if (waste) waste->add(entry, hours, prices, piece.part);
+    if (!piece.has_end) continue;
+    ++total.reports;
+    ++total.by_outcome[static_cast<size_t>(entry.outcome)];
+    if (entry.failed()) ++total.failed;
+    if (!hours.core) ++total.unmeasured;
+    if (!cost) ++total.unpriced;
+  }
+}
+
+Total Totals::all() const {
+  Total sum;
+  for (const auto& [names, group] : groups_) sum += group.total;
+  return sum;
+}
+
+std::vector<Totals::Waster> Totals::wasters(size_t most) const {
+  std::vector<Waster> found;
+  for (const auto& [names, group] : groups_) {
+    if (group.waste && group.waste->amount() > 0) found.push_back({&names, group.waste.get()});
+  }
+  std::ranges::stable_sort(found, std::greater(),
+                           [](const Waster& waster) { return waster.waste->amount(); });
+  found.resize(std::min(found.size(), most));
+  return found;
+}
+
+std::string Totals::waste_unit() const {
+  return has_costs_ ? plan_.rates.currency : "core-hours";
 }
 
 }  // namespace pinfold::accounting

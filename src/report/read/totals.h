@@ -1,73 +1,90 @@
-// What jobs were given and what they left idle, in hours, and the sums of that.
+// Sums of reports, by one key or several.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/result.h"
-#include "report/read/entry.h"
+#include "config/rates.h"
+#include "report/read/hours.h"
+#include "report/read/periods.h"
+#include "report/read/waste.h"
 
 namespace pinfold::accounting {
-
-// A sum is that of the known figures, and unknown if none is.
-struct Hours {
-  std::optional<double> core;  // granted CPUs by wall time; for a floating job, its CPU time
-  std::optional<double> cpu;   // used
-  std::optional<double> idle_core;
-  std::optional<double> gpu;
-  std::optional<double> idle_gpu;
-  std::optional<double> memory_gib;       // the limit by wall time
-  std::optional<double> idle_memory_gib;  // the part of it above the peak
-  // These three leave out the time in which the job was suspended.
-  std::optional<double> requested_cpu;      // the CPUs that it asked for, by wall time
-  std::optional<double> wasted_cpu;         // the part of that which it did not use
-  std::optional<double> wasted_memory_gib;  // the part of its limit above its need
-
-  [[nodiscard]] static Hours of(const Entry& entry);
-  Hours& operator+=(const Hours& other);
-};
-
-struct HoursField {
-  const char* name;  // in JSON and CSV
-  std::optional<double> Hours::*member;
-};
-// In a report's CSV, the command comes after so many.
-inline constexpr size_t kFirstHoursFields = 7;
-inline constexpr std::array<HoursField, 10> kHoursFields{{
-    {"core_hours", &Hours::core},
-    {"cpu_hours", &Hours::cpu},
-    {"idle_core_hours", &Hours::idle_core},
-    {"gpu_hours", &Hours::gpu},
-    {"idle_gpu_hours", &Hours::idle_gpu},
-    {"memory_gib_hours", &Hours::memory_gib},
-    {"idle_memory_gib_hours", &Hours::idle_memory_gib},
-    {"requested_cpu_hours", &Hours::requested_cpu},
-    {"wasted_cpu_hours", &Hours::wasted_cpu},
-    {"wasted_memory_gib_hours", &Hours::wasted_memory_gib},
-}};
 
 struct Total {
   uint64_t reports = 0;  // one for each run on each host
   uint64_t failed = 0;
   uint64_t unmeasured = 0;  // whose core-hours are unknown
+  uint64_t unpriced = 0;    // whose cost is unknown
   Hours hours;
+  std::optional<double> cost;
   std::array<uint64_t, kOutcomes.size()> by_outcome{};
 
   Total& operator+=(const Total& other);
 };
 
-enum class Key { user, account, host };
-Result<Key> parse_key(std::string_view text);
+enum class Key { user, account, host, project, queue, name, month };
+// "user,month".
+Result<std::vector<Key>> parse_keys(std::string_view text);
 [[nodiscard]] std::string to_string(Key key);
 
-struct Totals {
-  Key key = Key::user;
-  std::map<std::string, Total, std::less<>> groups;  // "" holds the reports that lack the key
+class Totals {
+ public:
+  struct Plan {
+    std::vector<Key> keys;
+    Periods periods;
+    config::Rates rates;
+    bool finds_waste = false;
+  };
+  using Names = std::vector<std::string>;  // one for each key, and "" where a report lacks it
+  struct Group {
+    Total total;
+    std::unique_ptr<Waste> waste;  // if the plan asks for it
+  };
+  // Lets a report find its group without a copy of its names.
+  struct ByNames {
+    using is_transparent = void;
+    bool operator()(const auto& one, const auto& other) const {
+      return std::lexicographical_compare(one.begin(), one.end(), other.begin(), other.end());
+    }
+  };
+  using Groups = std::map<Names, Group, ByNames>;
 
+  explicit Totals(Plan plan);
+
+  // A report so far is left out.
   void add(const Entry& entry);
+
+  [[nodiscard]] const Plan& plan() const { return plan_; }
+  [[nodiscard]] bool has_costs() const { return has_costs_; }
+  [[nodiscard]] const Groups& groups() const { return groups_; }
+  [[nodiscard]] Total all() const;
+
+  struct Waster {
+    const Names* names;
+    const Waste* waste;
+  };
+  // The groups that have wasted anything, the worst first.
+  [[nodiscard]] std::vector<Waster> wasters(size_t most) const;
+  // The site's currency, or "core-hours". Empty if the rates name none.
+  [[nodiscard]] std::string waste_unit() const;
+
+ private:
+  Group& group_of(const Entry& entry, std::string_view month);
+
+  Plan plan_;
+  bool has_costs_;
+  Groups groups_;
+  // Kept only for their memory.
+  std::vector<Piece> pieces_;
+  std::vector<std::string_view> names_;
 };
 
 }  // namespace pinfold::accounting

@@ -5,8 +5,9 @@
 #include <cstring>
 #include <span>
 
-#include "base/json.h"
 #include "base/signal_names.h"
+#include "report/read/hours.h"
+#include "report/render/csv.h"
 #include "terminal/figures.h"
 
 namespace pinfold::render {
@@ -15,35 +16,9 @@ namespace {
 using accounting::Entry;
 using accounting::Hours;
 using accounting::kHoursFields;
-using accounting::Total;
-using accounting::Totals;
 
-constexpr unsigned kTotalsSchema = 1;
-constexpr std::array kCountedOutcomes{Outcome::oom, Outcome::timeout, Outcome::cancelled,
-                                      Outcome::lost};
 constexpr size_t kRowsAtOnce = 2000;
 constexpr size_t kBytesAtOnce = 64 << 10;
-
-// A spreadsheet runs a cell that begins like a formula, even in quotes, and in many countries it
-// splits at semicolons.
-std::string csv_cell(std::string_view bytes) {
-  std::string text = printable(bytes, 4096);
-  if (trim(text).find_first_of("=+-@") == 0) text.insert(0, 1, '\'');
-  if (text.find_first_of("\",;") == std::string::npos) return text;
-  return concat('"', join(split(text, '"'), "\"\""), '"');
-}
-
-std::string csv_cell(const std::optional<uint64_t>& count) {
-  return count ? concat(*count) : "";
-}
-
-std::string csv_cell(const std::optional<double>& amount) {
-  if (!amount) return {};
-  char digits[64];
-  char* end = std::to_chars(digits, std::end(digits), *amount, std::chars_format::fixed, 6).ptr;
-  while (end[-1] == '0') --end;
-  return {digits, end[-1] == '.' ? end - 1 : end};
-}
 
 // Calls `visit` with the name and the cell of each column.
 template <typename Visit>
@@ -76,7 +51,7 @@ void each_fixed_column(const Entry& entry, Visit visit) {
   const Hours hours = Hours::of(entry);
   each_column(hours, std::span(kHoursFields).first(accounting::kFirstHoursFields), visit);
   visit("command", csv_cell(entry.command));
-  visit("outcome", to_string(entry.outcome));
+  visit("outcome", entry.running ? "running" : to_string(entry.outcome));
   visit("requested_cpus", csv_cell(entry.requested_cpus));
   visit("suspended_seconds", csv_cell(entry.suspended_seconds));
   each_column(hours, std::span(kHoursFields).subspan(accounting::kFirstHoursFields), visit);
@@ -100,30 +75,11 @@ void each_column(const Entry& entry, Visit visit) {
   });
 }
 
-struct Group {
-  std::string key;
-  const std::string& name;
-  const Total& total;
-};
-
-template <typename Visit>
-void each_column(const Group& group, Visit visit) {
-  visit(group.key, csv_cell(group.name));
-  visit("reports", concat(group.total.reports));
-  visit("failed", concat(group.total.failed));
-  visit("unmeasured", concat(group.total.unmeasured));
-  each_column(group.total.hours, kHoursFields, visit);
-  for (const Outcome cause : kCountedOutcomes) {
-    visit(to_string(cause), concat(group.total.by_outcome[static_cast<size_t>(cause)]));
-  }
-}
-
 enum class Part : bool { names, cells };
 
-template <typename Record>
-std::string csv_line(const Record& record, Part part = Part::cells) {
+std::string csv_line(const Entry& entry, Part part = Part::cells) {
   std::string line;
-  each_column(record, [&](std::string_view name, std::string_view cell) {
+  each_column(entry, [&](std::string_view name, std::string_view cell) {
     line.append(part == Part::names ? name : cell) += ',';
   });
   line.back() = '\n';
@@ -131,6 +87,7 @@ std::string csv_line(const Record& record, Part part = Part::cells) {
 }
 
 std::string outcome(const Entry& entry) {
+  if (entry.running) return "running";
   if (entry.succeeded() || std::ranges::count(kCountedOutcomes, entry.outcome) > 0) {
     return to_string(entry.outcome);
   }
@@ -150,60 +107,22 @@ std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
   if (entry.wall_seconds && *entry.wall_seconds < kLongestSpan)
     wall = std::chrono::round<Duration>(std::chrono::duration<double>(*entry.wall_seconds));
   const auto busy = ratio(entry.cpu_seconds, entry.running_seconds());
-  return {to_string(entry.id),
-          shown_text(entry.user, 32),
-          shown_text(entry.host, 64),
-          shown_text(entry.ended.substr(0, entry.ended.find_first_of(".Z")), 32),
-          shown(wall),
-          palette.paint(entry.failed() ? Colour::red : Colour::green, outcome(entry)),
-          entry.floats && !entry.requested_cpus ? "shared" : shown(entry.cpus_asked_for()),
-          shown(busy, 1),
-          size_cell(entry.memory_bytes),
-          size_cell(entry.peak_held_bytes()),
-          size_cell(entry.needed_bytes()),
-          concat(entry.gpus),
-          shown_text(entry.name.empty() ? entry.command : entry.name)};
-}
-
-std::string totals_table(const Totals& totals, const Palette& palette) {
-  std::string key = to_string(totals.key);
-  std::ranges::transform(key, key.begin(), toupper);
-  Rows rows{{key, "REPORTS", "FAILED", "CORE-HOURS", "REQUESTED", "IDLE", "GPU-HOURS", "IDLE",
-             "GIB-HOURS", "IDLE"}};
-  const auto add = [&rows](const std::string& name, const Total& total) {
-    const Hours& hours = total.hours;
-    rows.push_back({name, concat(total.reports), concat(total.failed), shown(hours.core, 1),
-                    shown(hours.requested_cpu, 1),
-                    percent(ratio(hours.wasted_cpu, hours.requested_cpu)), shown(hours.gpu, 1),
-                    percent(ratio(hours.idle_gpu, hours.gpu)), shown(hours.memory_gib, 1),
-                    percent(ratio(hours.wasted_memory_gib, hours.memory_gib))});
-  };
-  Total all;
-  for (const auto& [name, total] : totals.groups) {
-    add(shown_text(name), total);
-    all += total;
-  }
-  if (totals.groups.size() > 1) add(palette.paint(Colour::bold, "(all)"), all);
-  if (all.unmeasured == 0) return table(rows);
-  return concat(table(rows), "The core-hours of ", counted(all.unmeasured, "report"),
-                " are unknown, and left out.\n");
-}
-
-std::string json_line(const Group& group) {
-  Json json;
-  json["schema"] = kTotalsSchema;
-  json[group.key] = group.name.empty() ? Json() : Json(group.name);
-  json["reports"] = group.total.reports;
-  json["failed"] = group.total.failed;
-  json["unmeasured"] = group.total.unmeasured;
-  for (const auto& [name, member] : kHoursFields) {
-    const auto& hours = group.total.hours.*member;
-    json[name] = hours ? Json(std::round(*hours * 1e6) / 1e6) : Json();
-  }
-  for (const Outcome cause : kCountedOutcomes) {
-    json[to_string(cause)] = group.total.by_outcome[static_cast<size_t>(cause)];
-  }
-  return dump(json) + '\n';
+  // Slurm gives each task of an array a number of its own, which users hardly see.
+  const bool is_slurm_task = entry.shown_id.find('_') != std::string_view::npos;
+  return {
+      is_slurm_task ? shown_text(entry.shown_id, 48) : to_string(entry.id),
+      shown_text(entry.user, 32),
+      shown_text(entry.host, 64),
+      shown_text(entry.ended.substr(0, entry.ended.find_first_of(".Z")), 32),
+      shown(wall),
+      palette.paint(entry.failed() && !entry.running ? Colour::red : Colour::green, outcome(entry)),
+      entry.floats && !entry.requested_cpus ? "shared" : shown(entry.cpus_asked_for()),
+      shown(busy, 1),
+      size_cell(entry.memory_bytes),
+      size_cell(entry.peak_held_bytes()),
+      size_cell(entry.needed_bytes()),
+      concat(entry.gpus),
+      shown_text(entry.name.empty() ? entry.command : entry.name)};
 }
 
 }  // namespace
@@ -237,18 +156,6 @@ std::string ReportList::take() {
   rows_.insert(rows_.begin(), widest_);
   const std::string text = table(std::exchange(rows_, {}));
   return text.substr(text.find('\n') + 1);
-}
-
-std::string format_totals(const Totals& totals, ReportFormat format, const Palette& palette) {
-  if (format == ReportFormat::table) return totals_table(totals, palette);
-  const std::string key = to_string(totals.key);
-  std::string text;
-  if (format == ReportFormat::csv) text = csv_line(Group{key, {}, {}}, Part::names);
-  for (const auto& [name, total] : totals.groups) {
-    const Group group{key, name, total};
-    text += format == ReportFormat::csv ? csv_line(group) : json_line(group);
-  }
-  return text;
 }
 
 }  // namespace pinfold::render

@@ -1,17 +1,21 @@
-// Many reports, or their sums, as a table, as JSON or as CSV.
+// Many reports as a table, as JSON or as CSV.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 #include "report/read/entry.h"
-#include "report/read/totals.h"
 #include "terminal/colour.h"
 #include "terminal/output.h"
 
 namespace pinfold::render {
 
 enum class ReportFormat { table, json, csv };
+
+// The outcomes that are shown and counted by their own name.
+inline constexpr std::array kCountedOutcomes{Outcome::oom, Outcome::timeout, Outcome::cancelled,
+                                             Outcome::lost};
 
 // Gives its text a piece at a time, so that a list of any length takes little memory.
 class ReportList {
@@ -31,8 +35,5 @@ class ReportList {
   Rows rows_;
   std::vector<std::string> widest_;
 };
-
-[[nodiscard]] std::string format_totals(const accounting::Totals& totals, ReportFormat format,
-                                        const Palette& palette);
 
 }  // namespace pinfold::render

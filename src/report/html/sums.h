@@ -1,0 +1,13 @@
+// Sums and the top wasters as a page for a browser.
+#pragma once
+
+#include <string>
+
+#include "report/read/totals.h"
+
+namespace pinfold::render {
+
+// A whole file. It lists so many wasters, if `totals` has looked for any.
+[[nodiscard]] std::string sums_html(const accounting::Totals& totals, size_t most_wasters);
+
+}  // namespace pinfold::render
