@@ -12,6 +12,7 @@
 #include "cli/tools/own_jobs.h"
 #include "config/host_view.h"
 #include "report/read/files.h"
+#include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {
