@@ -28,14 +28,14 @@ ELEMENTS = set("""html head meta title style body main header footer section h1 
     text""".split())
 ATTRIBUTES = set("""lang charset http-equiv content name class id role scope aria-hidden aria-label
     data-name x y x1 x2 y1 y2 cx cy r d dy width height text-anchor viewBox preserveAspectRatio
-    overflow patternUnits patternTransform""".split())
+    overflow patternUnits patternTransform transform""".split())
 
 TOO_WIDE = """[...document.querySelectorAll('main *')].filter(e => {
     const box = e.getBoundingClientRect();
     return box.width > 0 && (box.left < -0.5 || box.right > %d.5);
 }).map(e => e.outerHTML.slice(0, 100))"""
 BAD_LABELS = """[...document.querySelectorAll('.plot')].flatMap(plot => {
-    const labels = [...plot.querySelectorAll(':scope > text')];
+    const labels = [...plot.querySelectorAll('text')];
     const boxes = labels.map(label => label.getBoundingClientRect());
     const meet = (a, b) => a !== b && a.left < b.right && b.left < a.right
         && a.top < b.bottom && b.top < a.bottom;

@@ -243,6 +243,15 @@ TEST_F(Findings, Waiting) {
                   "has waited for memory 40% of the time since 12:00 UTC"));
 }
 
+TEST_F(Findings, ARunningJobIsToldOfUnusedCpusAndFullMemory) {
+  line().cpus = level(1);
+  line().held = level(7.76 * kOneGib);
+  EXPECT_THAT(seen(), IsEmpty());
+  job_.running = true;
+  EXPECT_THAT(seen(), ElementsAre(StartsWith("memory is at 97%"),
+                                  "has kept at most 1.0 of its 4 CPUs busy so far"));
+}
+
 TEST_F(Findings, AShortWaitIsNormal) {
   line().io_stall = changes_at(3, 90, 1);
   EXPECT_THAT(seen(), IsEmpty());

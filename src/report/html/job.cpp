@@ -39,7 +39,7 @@ Markup load_plot(std::vector<story::Load> loads, const std::string& title) {
   return html::element("p", html::element("b", title)) + html::bar_chart(chart);
 }
 
-Markup host_section(const story::HostOverview& host) {
+Markup host_section(const story::HostOverview& host, bool with_notes) {
   html::BarChart chart{.full = 1};
   for (const story::Gauge& gauge : host.gauges) {
     const bool continues = gauge.words.starts_with("of ");
@@ -54,7 +54,7 @@ Markup host_section(const story::HostOverview& host) {
       "Host " + host.name,
       html::remark(run) + html::bar_chart(chart) +
           html::remark(host.stalls.empty() ? "" : concat("It waited ", host.stalls, '.')) +
-          html::notes(host.notes, Tone::bad));
+          (with_notes ? html::notes(host.notes, Tone::warning) : Markup()));
 }
 
 class JobPage {
@@ -84,7 +84,8 @@ class JobPage {
         "Balance",
         html::columns({load_plot(story::host_loads(run_), "Hosts, by how busy their CPUs were"),
                        load_plot(story::gpu_loads(run_), "GPUs, by how busy they were")}));
-    for (const story::HostOverview& host : overview_.hosts) page += host_section(host);
+    for (const story::HostOverview& host : overview_.hosts)
+      page += host_section(host, run_.size() > 1);
     page += html::section("Other hosts", html::facts(overview_.other_hosts));
     return page + html::section("The job", html::facts(overview_.facts));
   }
@@ -137,7 +138,11 @@ class JobPage {
 
   [[nodiscard]] Markup findings() const {
     std::vector<html::Note> notes;
-    notes.reserve(findings_.size());
+    // Those of several hosts are in the hosts' own sections.
+    if (run_.size() == 1) {
+      for (const std::string& note : overview_.hosts.front().notes)
+        notes.push_back({note, Tone::warning});
+    }
     for (const story::Finding& finding : findings_)
       notes.push_back({finding.text, tone_of(finding.weight), finding.sign});
     return html::notes(notes);
@@ -173,14 +178,9 @@ class JobPage {
       rows.push_back({use.name, concat(use.count),
                       concat(story::amount(use.cpu_seconds, story::Unit::seconds), " (",
                              percent(use.part_of_cpu), ')'),
-                      to_string(use.peak_held), recording_.clock(use.peak_at)});
+                      concat(use.peak_held, " at ", recording_.clock(use.peak_at))});
     }
-    return html::table({{"Program"},
-                        {"Processes", true},
-                        {"CPU time", true},
-                        {"Peak memory", true},
-                        {"Peak at", true}},
-                       rows);
+    return html::table({{"Program"}, {"Processes"}, {"CPU time"}, {"Peak memory"}}, rows);
   }
 
   const accounting::Run& run_;

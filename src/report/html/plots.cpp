@@ -94,13 +94,28 @@ std::string outline(const story::Steps& steps, double length, double top, bool i
   return path;
 }
 
-Markup marker_at(const Marker& marker, double length) {
+// In pixels. The signs of markers that are close together move apart, towards the middle.
+int sign_shift(const std::vector<Marker>& markers, size_t index, double length) {
+  constexpr double kClose = 0.07;
+  constexpr int kSignWidth = 19;
+  const bool goes_right = markers[index].at < length / 2;
+  int shift = 0;
+  for (size_t i = 0; i < markers.size(); ++i) {
+    const bool is_close = std::abs(markers[i].at - markers[index].at) < kClose * length;
+    if (is_close && (goes_right ? i < index : i > index))
+      shift += goes_right ? kSignWidth : -kSignWidth;
+  }
+  return shift;
+}
+
+Markup marker_at(const Marker& marker, double length, int shift) {
   const double x = marker.at / length;
   const Markup sign =
       element("circle", {{"cx", share(x)}, {"cy", "-10"}, {"r", "9"}}, {}) +
       element("text", {{"x", share(x)}, {"y", "-6"}, {"text-anchor", "middle"}}, marker.sign);
   return element("g", {{"class", "marker"}},
-                 element("title", marker.meaning) + stroke("", x, 0, x, 1) + sign);
+                 element("title", marker.meaning) + stroke("", x, 0, x, 1) +
+                     element("g", {{"transform", concat("translate(", shift, ')')}}, sign));
 }
 
 struct Caption {
@@ -156,7 +171,8 @@ Markup time_plot(const story::Chart& chart, double length, const std::vector<Mar
     const double y = 1 - chart.limit->value / scale.top;
     drawing += stroke("limit", 0, y, 1, y);
   }
-  for (const Marker& marker : markers) drawing += marker_at(marker, length);
+  for (size_t i = 0; i < markers.size(); ++i)
+    drawing += marker_at(markers[i], length, sign_shift(markers, i, length));
   return framed(
       {chart.title, scale.unit, chart.summary, legend + limit_key(chart.limit, shows_limit)},
       drawing, is_low);

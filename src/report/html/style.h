@@ -46,8 +46,8 @@ main > .columns > div { display: grid; }
 .notes li + li { margin-top: .5rem; }
 .facts { display: grid; grid-template-columns: fit-content(35%) 1fr; gap: .3rem 1.2rem; }
 
-.cards { display: grid; gap: .8rem; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); }
-.card { display: flex; flex-direction: column; padding: .75rem 1rem .9rem; }
+.cards { display: flex; flex-wrap: wrap; gap: .8rem; }
+.card { flex: 1 1 9rem; display: flex; flex-direction: column; padding: .75rem 1rem .9rem; }
 .figure { font-size: 1.45rem; font-weight: 650; line-height: 1.3; }
 .card .detail { margin-bottom: auto; }
 .card .meter { margin-top: .5rem; height: 6px; }
@@ -115,7 +115,7 @@ figcaption .detail { margin-right: auto; }
 @media print {
   body { max-width: none; padding: 0; background: none; font-size: 10pt; }
   section { padding: .6rem 0 0; border-width: 1px 0 0; border-radius: 0; }
-  .cards { grid-template-columns: repeat(auto-fit, minmax(7rem, 1fr)); }
+  .card { flex-basis: 7rem; }
   table.wide { font-size: 8pt; }
   figure, tr, li, .card, .facts { break-inside: avoid; }
   h2, header { break-after: avoid; }

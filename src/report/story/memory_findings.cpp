@@ -13,6 +13,7 @@ constexpr size_t kMostVictimsNamed = 3;
 // Less is within the noise of a shell script.
 constexpr double kLeastMemoryChange = mib(16).count;
 constexpr double kLeastPartOfLimit = 0.02;
+constexpr double kNearlyFull = 0.95;
 constexpr double kLeastSecondsForATrend = 600;
 // A trend says little about a time this many times as far away as it has lasted.
 constexpr double kFurthestForecast = 20;
@@ -122,6 +123,22 @@ Finding growth_finding(const Recording& recording, const Trend& trend) {
                                 roughly(trend.time_left), " (", rate, ')')};
 }
 
+// Of the running host that is closest to its limit now.
+std::optional<Finding> fullness_finding(const Recording& recording) {
+  std::optional<Finding> finding;
+  double fullest = kNearlyFull;
+  for (const HostRecording& host : recording.hosts) {
+    const double limit = host.report->grant.memory.value_or(Bytes{}).count;
+    if (!host.report->running || host.held.empty() || limit == 0) continue;
+    const double part = host.held.back().value / limit;
+    if (part < fullest) continue;
+    fullest = part;
+    finding = Finding{Topic::memory, concat("memory", recording.on(host), " is at ",
+                                            amount(part * 100, Unit::percent), " of the limit")};
+  }
+  return finding;
+}
+
 }  // namespace
 
 std::vector<Finding> memory_findings(const Recording& recording) {
@@ -140,6 +157,7 @@ std::vector<Finding> memory_findings(const Recording& recording) {
   }
   if (spike) all.push_back(*spike);
   if (trend) all.push_back(growth_finding(recording, *trend));
+  if (const auto full = fullness_finding(recording)) all.push_back(*full);
   return all;
 }
 

@@ -37,6 +37,9 @@ Headline headline_of_run(const Whole& whole, bool running) {
 Facts facts_of(const Run& run, const Whole& whole, bool running) {
   const Report& first = *whole.leader;
   Facts facts{{"User", shown_text(first.user.value_or(""))}};
+  // Slurm gives each task of an array a job number of its own, which its user seldom sees.
+  if (first.origin && first.origin->id.find('_') != std::string::npos)
+    facts.emplace_back("Task", printable(first.origin->id, 64));
   std::vector<std::string> labels;
   for (const auto& [key, value] : first.labels)
     labels.push_back(concat(printable(key, 60), '=', printable(value)));

@@ -24,6 +24,7 @@ constexpr double kLeastStalledPart = 0.1;
 // A shorter run, or a shorter wait, is mostly start-up.
 constexpr double kLeastNotableSeconds = 60;
 
+constexpr double kFewCpusPart = 0.3;
 constexpr double kLeastLoadToCompare = 0.3;
 constexpr double kLaggingPart = 0.5;
 constexpr size_t kMostLaggardsNamed = 4;
@@ -60,6 +61,7 @@ class WorkFinder {
     idle_job();
     idle_hosts();
     idle_gpus();
+    few_cpus();
     waiting(&HostRecording::io_stall, "I/O");
     waiting(&HostRecording::memory_stall, "memory");
     waiting(&HostRecording::cpu_stall, "a CPU");
@@ -180,6 +182,25 @@ class WorkFinder {
       }
     }
     tell_idle_parts(names, latest, Topic::gpus, "");
+  }
+
+  // The advice tells an ended job of this. CPUs often come with GPUs, whether they are needed or
+  // not.
+  void few_cpus() {
+    if (!recording_.running || !found_.empty() || !recording_.has_all_hosts) return;
+    double busy = 0;
+    size_t had = 0;
+    for (const HostRecording& host : recording_.hosts) {
+      if (time_of(host.cpus) - recording_.suspended < 2 * kLeastIdleSeconds || !host.gpus.empty())
+        return;
+      busy += peak_of(host.cpus);
+      had += host.report->cpus_asked_for().value_or(0);
+    }
+    if (had < 2 || busy > kFewCpusPart * had) return;
+    found_.push_back(
+        {Topic::cpus,
+         concat("has kept at most ", fixed(busy, 1), " of its ", had, " CPUs busy so far"),
+         Weight::worth_knowing});
   }
 
   // Of the host that waited longest.
