@@ -1,9 +1,14 @@
 # Every page of the manual is installed, so a new one needs no line here. The pages keep their
 # places, and so do the files that they link to.
 manualdir = $(docdir)/docs
-manual_DATA = $(wildcard $(srcdir)/docs/*.md)
+manual_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
 nobase_doc_DATA = README.md conf/pinfold.toml conf/report.schema.json docs/examples/execd.c \
   include/pinfold/pinfold.h
+
+# Makes the README's picture anew. It needs the test group of scripts/install-packages.
+.PHONY: picture
+picture: pinfold pinfold-tools
+	$(srcdir)/scripts/make-picture ./pinfold $(srcdir)/docs/job-page.png
 
 # Every program in bindir gets a man page, which is a template filled in from its --help.
 if CAN_RUN_PROGRAMS
