@@ -34,6 +34,7 @@ section > * + *, .columns > div > * + *, main > .remark { margin-top: .8rem; }
   grid-template-columns: repeat(auto-fit, minmax(min(19rem, 100%), 1fr)); }
 main > .columns { gap: 0 .8rem; }
 main > .columns > div { display: grid; }
+.columns figure:only-child { display: grid; height: 100%; align-content: space-between; }
 
 .plain { --tone: var(--first); } .good { --tone: var(--good); }
 .warning { --tone: var(--warning); } .bad { --tone: var(--bad); }
@@ -67,6 +68,7 @@ tr > :first-child { padding-left: 0; } tr > :last-child { padding-right: 0; }
 tbody tr:last-child td { border-bottom: 0; }
 .number { min-width: 0; text-align: right; }
 td.number { white-space: nowrap; }
+.number + :not(.number) { padding-left: 1.5rem; }
 
 figcaption { display: flex; flex-wrap: wrap; gap: 0 1rem; align-items: baseline; }
 figcaption .detail { margin-right: auto; }
@@ -94,8 +96,9 @@ figcaption .detail { margin-right: auto; }
   .wide thead { display: none; }
   .wide tr { display: grid; grid-template-columns: repeat(auto-fill, minmax(5.5rem, 1fr));
     gap: .2rem .6rem; padding: .6rem 0; border-top: 1px solid var(--rule); }
-  .wide td { padding: 0; border: 0; text-align: left; white-space: normal; }
+  .wide tr td { padding: 0; border: 0; text-align: left; white-space: normal; }
   .wide td:empty { display: none; }
+  .wide td:last-child:not(.number) { grid-column: 1 / -1; }
   .wide td:first-child { grid-column: 1 / -1; font-weight: 600; }
   .wide td + td::before { content: attr(data-name); display: block; color: var(--soft);
     font-size: .8rem; }
