@@ -144,6 +144,25 @@ def test_the_hosts_of_a_task_are_one_task(show):
     assert "Partial 4_1; the report of a host is missing" in shown
 
 
+@pytest.mark.parametrize("needed, end, expected", [
+    (GIB // 2, {}, "--mem-per-cpu=768M"), (GIB // 2, OOM, "--mem-per-cpu=4G"), (2 * GIB, {}, None)])
+def test_hosts_that_differ_in_their_cpus_are_judged_for_each_cpu(show, needed, end, expected):
+    def on(host, index, cpus, **changes):
+        option = {"name": "mem-per-cpu", "bytes": 2 * GIB * cpus, "cpus": cpus}
+        return slurm_task(index, host=host, origin__host_count=2, origin__leads=host == "a",
+                          grant__memory_bytes=2 * GIB * cpus, requested__cpus=cpus, busy=cpus,
+                          requested__cpus_per_task=1, requested__memory_options=[option],
+                          **{"needed": needed * cpus} | changes)
+    tasks = on("a", 1, 1), on("b", 1, 7, **end), on("a", 2, 4), on("b", 2, 4)
+    assert advice(show("--job 4", *tasks)) == expected
+    assert advice(show("--job 4", *reversed(tasks))) == expected
+
+
+def test_a_summary_of_some_tasks_says_so(show):
+    text = show("--job 4 --outcome ok", slurm_task(1), slurm_task(2), slurm_task(3, **OOM))
+    assert "2 tasks: 2 ok" in text and "only the reports with --outcome ok" in text
+
+
 def test_what_no_request_cures_is_counted(show):
     tasks = [slurm_task(i, **on_gpu(0, peak=0) if i < 6 else on_gpu(90)) for i in range(10)]
     tasks[0]["rogues"]["count"] = 1
@@ -157,7 +176,8 @@ def test_what_no_request_cures_is_counted(show):
 def test_arrays_with_one_number_are_kept_apart(show):
     tasks = [slurm_task(i, **changes) for i in (1, 2)
              for changes in ({}, {"user": "bob"}, {"origin__cluster": "dale"})]
-    assert show("--job 4", *tasks).count("Array 4, 2 tasks") == 3
+    by_pid = made_up(4, task=0, origin={"scheduler": "local", "id": "4"})
+    assert show("--job 4", by_pid, *tasks).count("Array 4, 2 tasks") == 3
 
 
 def test_old_reports_make_an_array_too(show):

@@ -38,11 +38,11 @@ def test_the_page_of_an_array(page):
 
 def test_the_page_of_a_sum_with_costs_and_wasters(page):
     jobs = [slurm_task(1, busy=1), slurm_task(2, user="bob", seconds=3600 * 500, busy=4)]
-    shown = page("--sum user,month --wasters --since 2026-01-01", *jobs,
+    shown = page("--sum user,month --wasters --since 2026-01-01 --host node1", *jobs,
                  rates="[rates]\ncurrency = 'EUR'\ncore_hour = 2")
     assert shown.texts("h2") == ["Top wasters", "By user", "By month", "All figures"]
-    assert "2 reports from 2026-01-01 (UTC)" in shown.text()
-    assert shown.texts(".card")[0] == "Cost 4,008 EUR"
+    assert "2 reports from 2026-01-01 (UTC); only --host node1" in shown.text()
+    assert shown.texts(".card")[0] == "Cost 4,008.00 EUR"
     assert "ada, 2026-01 idle CPUs 4_1 kept 1.0 of 4 CPUs busy for 1 h 0 min" in shown.texts("tr")
     assert shown.texts("tr")[-1].startswith("All 2 0 2,004 2,004 0% idle")
     assert shown.evaluate("""[...document.querySelector('.bars .meter').children]

@@ -17,6 +17,28 @@ namespace {
 
 using accounting::Entry;
 
+// A part must not look like the whole. A page of sums states its period by itself, and a summary
+// its job or name.
+std::string describe_filter(const accounting::Filter& filter, bool is_for_sums) {
+  std::vector<std::string> parts;
+  const auto add = [&parts](const char* option, const std::string& value) {
+    if (!value.empty()) parts.push_back(concat("--", option, ' ', printable(value)));
+  };
+  if (is_for_sums) {
+    if (filter.job) add("job", to_string(*filter.job));
+    add("name", join(filter.names, ","));
+    add("user", join(filter.users, ","));
+    if (filter.watched) parts.emplace_back("--watched");
+  } else {
+    add("since", filter.since);
+    add("until", filter.until);
+  }
+  add("account", join(filter.accounts, ","));
+  add("host", join(filter.hosts, ","));
+  add("outcome", join(filter.outcomes, ","));
+  return join(parts, " ");
+}
+
 class ListAnswer : public ReportAnswer {
  public:
   ListAnswer(render::ReportFormat format, Interrupt interrupt)
@@ -63,8 +85,11 @@ class SumsAnswer : public ReportAnswer {
     return {};
   }
   std::string finish() override {
-    if (!query_.html.empty())
-      return totals_.groups().empty() ? "" : render::sums_html(totals_, query_.wasters.value_or(0));
+    if (!query_.html.empty()) {
+      if (totals_.groups().empty()) return {};
+      return render::sums_html(totals_, query_.wasters.value_or(0),
+                               describe_filter(query_.filter, true));
+    }
     if (query_.wasters) return render::format_wasters(totals_, *query_.wasters, query_.format);
     return render::format_totals(totals_, query_.format, Palette(STDOUT_FILENO));
   }
@@ -108,7 +133,12 @@ class JobsAnswer : public ReportAnswer {
   std::string finish() override {
     const bool is_html = !query_.html.empty();
     if (series_) {
-      const std::vector<accounting::Series> all = std::move(*series_).finish();
+      std::vector<accounting::Series> all = std::move(*series_).finish();
+      const std::string only = describe_filter(query_.filter, false);
+      for (accounting::Series& series : all) {
+        if (!only.empty())
+          series.advice.notes.push_back("this covers only the reports with " + only);
+      }
       return is_html ? render::series_html(all) : render::series_text(all, palette_);
     }
     if (!has_all_pages_ && !is_html) return rows_.take();
@@ -120,7 +150,7 @@ class JobsAnswer : public ReportAnswer {
  private:
   bool is_second_member(const report::Report& report) {
     const auto& origin = report.origin;
-    // A pid that equals the number is not a task of the array.
+    // Its number is a pid, so it is no task.
     if (query_.filter.job && origin && origin->scheduler == kLocalScheduler) return false;
     numbers_.insert(accounting::whole_id(report));
     if (origin && origin->id.find('_') != std::string::npos) slurm_tasks_.insert(origin->id);

@@ -36,17 +36,18 @@ class SeriesPage {
     return 2 * count("ok") >= ended() ? html::Tone::warning : html::Tone::bad;
   }
 
+  static std::string asked_for(const SeriesSummary::Figure& figure) {
+    return figure.asked ? "asked for " + story::amount(*figure.asked, figure.unit) : "";
+  }
+
   [[nodiscard]] html::Markup cards() const {
     std::vector<html::Card> all{{"Succeeded", concat(count("ok")),
                                  concat("of ", counted(ended(), series_.noun()), " that ended"),
                                  ratio(count("ok"), ended())}};
     for (const SeriesSummary::Figure& figure : summary_.figures) {
-      const auto most = figure.spread.at(1);
-      all.push_back(
-          {figure.name, figure.shown(figure.spread.at(0.5)),
-           concat("median; at most ", figure.shown(most),
-                  figure.asked ? " of " + story::amount(*figure.asked, figure.unit) : ""),
-           ratio(figure.spread.at(0.5), figure.unit == story::Unit::percent ? 100 : figure.asked)});
+      const auto median = figure.spread.at(0.5);
+      all.push_back({figure.name + ", median", figure.shown(median), asked_for(figure),
+                     ratio(median, figure.unit == story::Unit::percent ? 100 : figure.asked)});
     }
     return html::cards(all);
   }
@@ -63,24 +64,25 @@ class SeriesPage {
   [[nodiscard]] html::Markup spread() const {
     std::vector<html::Markup> plots;
     for (const SeriesSummary::Figure& figure : summary_.figures) {
-      html::Histogram plot{
-          figure.name,
-          concat(counted(figure.spread.values.size(), series_.noun()), ", from ",
-                 figure.shown(figure.spread.at(0)), " to ", figure.shown(figure.spread.at(1))),
-          figure.unit, figure.spread.values};
-      if (figure.asked)
-        plot.limit = {*figure.asked, "asked for " + story::amount(*figure.asked, figure.unit)};
+      html::Histogram plot{figure.name, "at most " + figure.shown(figure.spread.at(1)), figure.unit,
+                           figure.spread.values};
+      if (figure.asked) plot.limit = {*figure.asked, asked_for(figure)};
       plots.push_back(html::histogram(plot));
     }
-    return html::columns(plots) + table(summary_.spread, 1);
+    if (plots.empty()) return {};
+    return html::remark(concat("The height of a bar is a number of ", series_.noun(), "s.")) +
+           html::columns(plots) + table(summary_.spread, 1);
   }
 
   [[nodiscard]] html::Markup outcomes() const {
     html::BarChart chart{.full = series_.members.size()};
     std::vector<std::pair<std::string, std::string>> ids;
     for (const auto& [state, members] : summary_.states) {
-      chart.bars.push_back({state, members.size(), concat(members.size())});
-      if (state != "ok" && !summary_.lists_all) ids.emplace_back(state, some_ids(members));
+      const std::string name = state == "oom"       ? "out of memory"
+                               : state == "timeout" ? "out of time"
+                                                    : state;
+      chart.bars.push_back({name, members.size(), concat(members.size())});
+      if (state != "ok" && !summary_.lists_all) ids.emplace_back(name, some_ids(members));
     }
     return html::bar_chart(chart) + html::facts(ids);
   }

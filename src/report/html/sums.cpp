@@ -31,11 +31,12 @@ class SumsPage {
  public:
   explicit SumsPage(const Totals& totals) : totals_(totals), all_(totals.all()) {}
 
-  [[nodiscard]] std::string document(size_t most_wasters) const {
+  [[nodiscard]] std::string document(size_t most_wasters, const std::string& filters) const {
     const bool has_wasters = totals_.plan().finds_waste;
     const std::string title =
         concat(has_wasters ? "Waste by " : "Use by ", join(totals_.plan().keys, " and "));
-    html::Markup body = html::heading(title, period()) + cards();
+    html::Markup body =
+        html::heading(title, period() + (filters.empty() ? "" : "; only " + filters)) + cards();
     if (has_wasters) body += html::section("Top wasters", wasters(most_wasters));
     for (size_t key = 0; key < totals_.plan().keys.size(); ++key)
       body += html::section(concat("By ", totals_.plan().keys[key]), charts(key));
@@ -47,12 +48,15 @@ class SumsPage {
   static constexpr size_t kMostMonths = 36;
   static constexpr size_t kMostRows = 2000;
 
-  // "1,234,567", since a page is only read by people.
-  static std::string rounded(std::optional<double> amount, int small_digits = 1) {
-    if (!(amount >= 1000.0)) return shown(amount, small_digits);
-    std::string text = shown(amount, 0);
-    for (size_t at = text.size(); at > 3; at -= 3) text.insert(at - 3, 1, ',');
+  // "1,234,567.89", since a page is only read by people.
+  static std::string grouped(std::optional<double> amount, int digits) {
+    std::string text = shown(amount, digits);
+    for (size_t at = std::min(text.find('.'), text.size()); at > 3; at -= 3)
+      text.insert(at - 3, 1, ',');
     return text;
+  }
+  static std::string rounded(std::optional<double> hours) {
+    return grouped(hours, hours >= 100.0 || hours == 0.0 ? 0 : 1);
   }
 
   static std::string label(const Totals::Names& names) {
@@ -82,7 +86,7 @@ class SumsPage {
 
   [[nodiscard]] html::Markup cards() const {
     std::vector<html::Card> all;
-    if (totals_.has_costs()) all.push_back({"Cost", rounded(all_.cost, 2), currency()});
+    if (totals_.has_costs()) all.push_back({"Cost", grouped(all_.cost, 2), currency()});
     for (const auto& [name, held, idle] : kHeldResources) {
       if (!(all_.hours.*held > 0.0)) continue;
       const auto part = ratio(all_.hours.*idle, all_.hours.*held);
@@ -91,7 +95,7 @@ class SumsPage {
                      part ? std::optional(1 - *part) : std::nullopt});
     }
     const auto failed = ratio(all_.failed, all_.reports);
-    all.push_back({"Failed", rounded(all_.failed, 0), percent(failed) + " of the reports", failed});
+    all.push_back({"Failed", grouped(all_.failed, 0), percent(failed) + " of the reports", failed});
     return html::cards(all);
   }
 
@@ -124,7 +128,7 @@ class SumsPage {
     std::vector<html::Markup> all;
     html::BarChart costs;
     for (const auto& [name, total] : sums)
-      costs.bars.push_back({label({name}), total.cost, rounded(total.cost, 2)});
+      costs.bars.push_back({label({name}), total.cost, grouped(total.cost, 2)});
     all.push_back(chart(currency().empty() ? "Cost" : "Cost in " + currency(), costs, is_months));
     for (const auto& [title, held, idle] : kHeldResources) {
       html::BarChart hours{.solid_name = "used", .striped_name = "idle"};
@@ -145,7 +149,7 @@ class SumsPage {
     html::BarChart chart{.solid_name = "not wasted", .striped_name = "wasted"};
     std::vector<std::vector<html::Markup>> rows;
     for (const auto& [names, waste] : totals_.wasters(most)) {
-      const std::string amount = rounded(waste->amount(), totals_.has_costs() ? 2 : 1);
+      const std::string amount = grouped(waste->amount(), totals_.has_costs() ? 2 : 1);
       chart.bars.push_back({label(*names), waste->given,
                             concat(amount, unit.empty() ? "" : " ", unit, ", ",
                                    percent(ratio(waste->amount(), waste->given))),
@@ -169,13 +173,13 @@ class SumsPage {
     const auto add = [&](const html::Markup& name, const Total& total) {
       const Hours& hours = total.hours;
       rows.push_back(
-          {name, rounded(total.reports, 0), rounded(total.failed, 0), rounded(hours.core)});
+          {name, grouped(total.reports, 0), grouped(total.failed, 0), rounded(hours.core)});
       for (const auto& [title, held, idle] : kHeldResources) {
         html::Markup& cell = rows.back().emplace_back(rounded(hours.*held));
         if (const auto part = ratio(hours.*idle, hours.*held))
           cell += html::element("div", {{"class", "detail"}}, percent(part) + " idle");
       }
-      rows.back().emplace_back(rounded(total.cost, 2));
+      rows.back().emplace_back(grouped(total.cost, 2));
     };
     for (const auto& [names, group] : totals_.groups()) {
       if (rows.size() < kMostRows) add(label(names), group.total);
@@ -195,8 +199,8 @@ class SumsPage {
 
 }  // namespace
 
-std::string sums_html(const Totals& totals, size_t most_wasters) {
-  return SumsPage(totals).document(most_wasters);
+std::string sums_html(const Totals& totals, size_t most_wasters, const std::string& filters) {
+  return SumsPage(totals).document(most_wasters, filters);
 }
 
 }  // namespace pinfold::render

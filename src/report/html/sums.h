@@ -7,7 +7,9 @@
 
 namespace pinfold::render {
 
-// A whole file. It lists so many wasters, if `totals` has looked for any.
-[[nodiscard]] std::string sums_html(const accounting::Totals& totals, size_t most_wasters);
+// A whole file. It lists so many wasters, if `totals` has looked for any. `filters` are the
+// options that have chosen the reports, apart from their period.
+[[nodiscard]] std::string sums_html(const accounting::Totals& totals, size_t most_wasters,
+                                    const std::string& filters);
 
 }  // namespace pinfold::render

@@ -126,6 +126,8 @@ Result<Report> decode_briefly(const Entry& entry) {
 }
 
 void SeriesBuilder::add(Report report) {
+  // A pid that equals an array's number is not one of its tasks.
+  if (array_ && report.origin && report.origin->scheduler == kLocalScheduler) return;
   report.timeline.reset();
   report.programs = {};
   const JobId id = whole_id(report);

@@ -39,29 +39,30 @@ constexpr std::array<Trouble, 8> kTroubles{{
      "left processes running: end the script with 'wait', or stop them"},
 }};
 
-// The memory that limited a run: the lowest of its options, on the host that had most.
-Bytes memory_request(const Evidence& run) {
-  const std::vector<MemoryOption> options = report::memory_options(*run.whole().leader);
-  if (options.empty()) return {};
-  const Bytes lowest = std::ranges::min_element(options, {}, &MemoryOption::total)->total;
-  return run.run().size() == 1 ? lowest : std::max(lowest, run.largest_request());
+// The lowest of its options.
+Bytes memory_request(const Report& host) {
+  const std::vector<MemoryOption> options = report::memory_options(host);
+  return options.empty() ? Bytes{}
+                         : std::ranges::min_element(options, {}, &MemoryOption::total)->total;
+}
+
+Bytes for_each_cpu(const Report& host, Bytes size) {
+  std::optional<unsigned> cpus = host.requested.cpus;
+  for (const MemoryOption& option : host.requested.memory_options) {
+    if (option.cpus) cpus = option.cpus;
+  }
+  return {size.count / std::max(cpus.value_or(1), 1U)};
 }
 
 }  // namespace
-
-void SeriesAdviser::Memory::cover(const Evidence& run, const Report& host, Bytes size) {
-  total = std::max(total, size);
-  if (run.run().size() == 1) return;
-  const unsigned cpus = std::max(host.requested.cpus.value_or(1), 1U);
-  for_each_cpu = std::max(for_each_cpu, static_cast<double>(size.count) / cpus);
-}
 
 void SeriesAdviser::cover_use(const Evidence& run) {
   for (const Report& host : run.run()) {
     if (const auto needed = memory_needed(host)) {
       if (*needed >= needed_) need_is_measured_ = host.usage.needed && host.need_doubt.empty();
       needed_ = std::max(needed_, *needed);
-      enough_memory_.cover(run, host, with_margin(*needed));
+      by_host_.used = std::max(by_host_.used, with_margin(*needed));
+      by_cpu_.used = std::max(by_cpu_.used, for_each_cpu(host, with_margin(*needed)));
     }
     busy_ = std::max(busy_, run.busy_cpus(host));
   }
@@ -86,11 +87,14 @@ void SeriesAdviser::add_running(const Evidence& run) {
 void SeriesAdviser::add_ended(const Evidence& run) {
   const Whole& whole = run.whole();
   const Report& leader = *whole.leader;
-  const Bytes request = memory_request(run);
+  const Bytes own = memory_request(leader);
+  const Bytes request = run.run().size() == 1 ? own : std::max(own, run.largest_request());
+  const Bytes each = for_each_cpu(leader, own);
   if (!newest_ || leader.started > newest_->started) {
     newest_ = leader;
-    newest_hosts_ = run.run().size();
-    newest_request_ = request;
+    newest_hosts_ = whole.host_count;
+    by_host_.newest = request;
+    by_cpu_.newest = each;
   }
   cover_use(run);
   count_troubles(run);
@@ -101,15 +105,20 @@ void SeriesAdviser::add_ended(const Evidence& run) {
   const bool ran_out = whole.outcome == Outcome::oom && run.ran_out_at_own_limit();
   if (whole.outcome != Outcome::lost && whole.outcome != Outcome::cancelled) ++ended_;
   if (succeeded) ++succeeded_;
-  if (ran_out) out_of_memory_.add(request);
+  if (ran_out) {
+    by_host_.stopped.add(request);
+    by_cpu_.stopped.add(each);
+  }
   // It was stopped before its end, so it has not shown how long it takes.
   if (whole.outcome == Outcome::oom) keep_time(run);
   if (const auto limit = run.time_reached(); limit && timed_out) out_of_time_.add(*limit);
 
   // A host without a report may have needed the most.
   const bool is_partial = timed_out || (succeeded && whole.host_count > run.run().size());
-  if (is_partial || (succeeded && !run.shows_memory_need()))
-    kept_memory_ = std::max(kept_memory_, request);
+  if (is_partial || (succeeded && !run.shows_memory_need())) {
+    by_host_.kept = std::max(by_host_.kept, request);
+    by_cpu_.kept = std::max(by_cpu_.kept, each);
+  }
   const bool is_short = whole.running(whole.wall_time).value_or(kShortRun) < kShortRun;
   if (is_partial || (succeeded && !is_short && !run.shows_cpu_need()))
     enough_cpus_ = std::max(enough_cpus_, leader.cpus_asked_for().value_or(0));
@@ -157,39 +166,48 @@ class SeriesAdviser::Draft {
   }
 
   void memory(std::optional<size_t> new_cpus) {
-    const Bytes had = seen_.newest_request_;
-    const auto& [stopped, limit] = seen_.out_of_memory_;
-    const Bytes enough = std::max(seen_.enough_memory_.total, limit + limit);
-    const bool must_raise = stopped > 0 && limit >= had;
-    bool lowered = false;
+    std::string reason;
     for (const MemoryOption& option : report::memory_options(newest_)) {
-      const Bytes now = option.cpus ? option.total : std::max(option.total, had);
-      const bool can_lower = may_lower_ && !must_raise && !limits_address_space(option) &&
-                             !(option.cpus && seen_.has_smaller_steps_);
-      const Bytes least = std::max(enough, seen_.kept_memory_);
-      const double less = static_cast<double>(each_part(option, least, {}).count);
-      const bool lowers = can_lower && less * option.cpus.value_or(1) <= kWorthReducing * now.count;
-      const bool raises = must_raise && now < enough;
-      if (!lowers && !raises && !(new_cpus && option.cpus)) continue;
-      const Bytes total = raises ? enough : (lowers ? least : now);
-      std::string text = report::with_size(newest_, option, each_part(option, total, new_cpus));
-      if (option.name.empty()) text += seen_.newest_hosts_ > 1 ? " on each host" : " of memory";
-      parts_.push_back(std::move(text));
-      lowered = lowered || lowers;
+      const bool is_by_cpu = option.cpus && seen_.newest_hosts_ > 1;
+      const Memory& sizes = is_by_cpu ? seen_.by_cpu_ : seen_.by_host_;
+      const Bytes on_host = std::max(option.total, seen_.by_host_.newest);
+      const Bytes now = is_by_cpu ? for_each_cpu(newest_, option.total) : on_host;
+      const size_t parts = is_by_cpu ? 1 : option.cpus.value_or(1);
+      const bool raises = sizes.must_rise() && now < sizes.enough();
+      const bool lowers = !sizes.must_rise() && can_lower(option) &&
+                          static_cast<double>(divided(sizes.lowest(), parts).count) * parts <=
+                              kWorthReducing * now.count;
+      const auto wanted = [&](const Memory& of) { return raises ? of.enough() : of.lowest(); };
+      if (new_cpus && option.cpus) {
+        ask(option, divided(raises || lowers ? wanted(seen_.by_host_) : on_host, *new_cpus));
+      } else if (raises || lowers) {
+        ask(option, divided(wanted(sizes), parts));
+      }
+      if (raises) {
+        reason = concat(counted(sizes.stopped.count, noun_), " ran out of ", sizes.stopped.limit,
+                        is_by_cpu ? concat(" for each ", report::cpu_word(newest_)) : "");
+      } else if (lowers) {
+        reason = concat("asked for ", seen_.by_host_.newest, ", and the largest ", noun_,
+                        seen_.need_is_measured_ ? " needed " : " needed at most ", seen_.needed_);
+      }
     }
-    if (must_raise && had > Bytes{}) because(counted(stopped, noun_), " ran out of ", limit);
-    if (lowered) {
-      because("asked for ", had, ", and the largest ", noun_,
-              seen_.need_is_measured_ ? " needed " : " needed at most ", seen_.needed_);
-    }
+    if (!reason.empty()) because(reason);
   }
 
-  [[nodiscard]] Bytes each_part(const MemoryOption& option, Bytes total,
-                                std::optional<size_t> new_cpus) const {
-    const auto size = static_cast<double>(total.count);
-    if (!option.cpus) return round_up(size);
-    const auto cpus = static_cast<double>(std::max<size_t>(new_cpus.value_or(*option.cpus), 1));
-    return round_up(std::max(size / cpus, seen_.enough_memory_.for_each_cpu));
+  [[nodiscard]] bool can_lower(const MemoryOption& option) const {
+    return may_lower_ && !limits_address_space(option) &&
+           !(option.cpus && seen_.has_smaller_steps_);
+  }
+
+  static Bytes divided(Bytes size, size_t parts) {
+    return round_up(static_cast<double>(size.count) /
+                    static_cast<double>(std::max<size_t>(parts, 1)));
+  }
+
+  void ask(const MemoryOption& option, Bytes each) {
+    parts_.push_back(report::with_size(newest_, option, each));
+    if (!option.name.empty()) return;
+    parts_.back() += seen_.newest_hosts_ > 1 ? " of memory on each host" : " of memory";
   }
 
   void time() {

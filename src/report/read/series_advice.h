@@ -2,6 +2,7 @@
 // a few maxima and is then forgotten. docs/advice.md gives the rules.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -27,13 +28,6 @@ class SeriesAdviser {
   [[nodiscard]] SeriesAdvice advise(std::string_view noun) const;
 
  private:
-  // For any one host.
-  struct Memory {
-    Bytes total;
-    double for_each_cpu = 0;  // only of runs on several hosts, which can differ in their CPUs
-
-    void cover(const Evidence& run, const report::Report& host, Bytes size);
-  };
   // The runs that were stopped at a limit.
   template <typename Amount>
   struct Stopped {
@@ -45,6 +39,16 @@ class SeriesAdviser {
       if (reached == limit) ++count;
     }
   };
+  struct Memory {
+    Bytes newest;  // request
+    Bytes used;    // with a margin
+    Stopped<Bytes> stopped;
+    Bytes kept;  // the request of runs that have not shown that less will do
+
+    [[nodiscard]] bool must_rise() const { return stopped.count > 0 && stopped.limit >= newest; }
+    [[nodiscard]] Bytes enough() const { return std::max(used, stopped.limit + stopped.limit); }
+    [[nodiscard]] Bytes lowest() const { return std::max(enough(), kept); }
+  };
   class Draft;
 
   void cover_use(const Evidence& run);
@@ -54,16 +58,14 @@ class SeriesAdviser {
   // Advice changes the request of the run that started last.
   std::optional<report::Report> newest_;
   size_t newest_hosts_ = 1;
-  Bytes newest_request_;
 
   size_t ended_ = 0;  // without those that were lost or cancelled
   size_t succeeded_ = 0;
 
   Bytes needed_;
   bool need_is_measured_ = true;
-  Memory enough_memory_;
-  Stopped<Bytes> out_of_memory_;
-  Bytes kept_memory_;  // the request of runs that have not shown that less will do
+  Memory by_host_;
+  Memory by_cpu_;  // for tasks on several hosts, which can differ in their CPUs
   bool has_smaller_steps_ = false;
 
   std::optional<double> busy_;
