@@ -59,7 +59,8 @@ class Shepherd {
   }
 
   [[nodiscard]] Outcome outcome(const Exit& exit, job::Ending ending) const {
-    return {exit, run_.has_timed_out(), child_.exec_failure(task_), std::move(ending)};
+    return {exit, run_.has_timed_out(), child_.exec_failure(task_), std::move(ending),
+            {},   run_.wants_footer()};
   }
 
   [[nodiscard]] pid_t child() const { return child_.pid(); }

@@ -16,6 +16,7 @@ struct Outcome {
   std::optional<Error> exec_failure;
   job::Ending ending;   // of the job; for a task that only joined, just the trouble in leaving
   Usage counters = {};  // of the task's own cgroup, for a task that only joined and has hooks
+  bool wants_footer = false;
 
   // The task's as a shell gives it, or 124 at the time limit.
   [[nodiscard]] int exit_status() const { return timed_out ? 124 : exit.shell_status(); }

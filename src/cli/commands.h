@@ -20,8 +20,10 @@ Result<int> resume_command(Arguments arguments);
 Result<int> run_command(Arguments arguments);
 Result<int> start_command(Arguments arguments);
 Result<int> suspend_command(Arguments arguments);
+Result<int> tell_user_command(Arguments arguments);
 
 // In pinfold-tools, which may load any library.
+Result<int> advise_command(Arguments arguments);
 Result<int> delegate_scope_command(Arguments arguments);
 Result<int> deliver_command(Arguments arguments);
 Result<int> deliverer_command(Arguments arguments);

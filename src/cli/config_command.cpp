@@ -2,11 +2,17 @@
 
 #include "base/text.h"
 #include "cli/commands.h"
+#include "config/idle_gpus.h"
 #include "proc/account.h"
 #include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {
+
+std::string idle_time(std::optional<Duration> setting) {
+  const auto time = config::idle_time_in_force(setting);
+  return time ? format_duration(*time) : "never";
+}
 
 Rows job_settings(const config::Rules& rules, config::Subject job) {
   // The user may be unknown on the host where the file is tried out.
@@ -24,7 +30,10 @@ Rows job_settings(const config::Rules& rules, config::Subject job) {
       {"memory_margin", to_string(settings.memory_margin.value_or(Margin{}))},
       {"pids", settings.pids ? concat(*settings.pids) : "unlimited"},
       {"private", to_string(settings.private_areas.value_or(PrivateAreas{}))},
-      {"oom_kills", to_string(settings.oom_kills.value_or(OomKills::process))}};
+      {"oom_kills", to_string(settings.oom_kills.value_or(OomKills::process))},
+      {"footer", settings.footer.value_or(false) ? "true" : "false"},
+      {"idle_gpus_warn", idle_time(settings.idle_gpus_warn)},
+      {"idle_gpus_end", idle_time(settings.idle_gpus_end)}};
 }
 
 }  // namespace

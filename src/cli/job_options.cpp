@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "options/request_options.h"
+#include "report/footer.h"
 #include "report/summary.h"
 #include "terminal/output.h"
 
@@ -80,6 +81,10 @@ Status EndingOutput::write(const job::Ending& ending) const {
       link_policy(path_) != 0 && fstat(file_.get(), &status) == 0 && S_ISREG(status.st_mode);
   if (own_file && ftruncate(file_.get(), 0) != 0) return os_error("empty", path_);
   return write_all(file_.get(), report::encode(*ending.report) + '\n', path_);
+}
+
+void EndingOutput::advise(const job::Ending& ending) const {
+  if (ending.report && !quiet_) say(join(report::footer_advice(*ending.report), "\npinfold: "));
 }
 
 }  // namespace pinfold::cli

@@ -41,6 +41,8 @@ class EndingOutput {
   // Before the job runs: a bad path then costs nothing, and the job cannot redirect root's write.
   Status open();
   Status write(const job::Ending& ending) const;
+  // The rest of the footer. The summary has told what the job used.
+  void advise(const job::Ending& ending) const;
 
  private:
   std::string path_;

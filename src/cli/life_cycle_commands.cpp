@@ -35,6 +35,7 @@ Result<int> run_as_job(const Config& config, const job::Launch& launch, const sh
   const shepherd::Outcome outcome = TRY(shepherd::run_job(*host, launch, task));
   const int status = conclude(outcome);
   if (const Status written = output.write(outcome.ending); !written) say(written.error().text());
+  if (outcome.wants_footer) output.advise(outcome.ending);
   return status;
 }
 

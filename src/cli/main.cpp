@@ -50,6 +50,7 @@ constexpr Command kCommands[] = {
     {"detach", old_detach},
     {"monitor", monitor_command},
     {"remove-private", remove_private_command},
+    {"tell-user", tell_user_command},
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "config/config.h"
 #include "config/document.h"
 #include "config/endpoint.h"
+#include "config/idle_gpus.h"
 #include "config/rates_table.h"
 #include "device/inventory.h"
 
@@ -179,7 +180,9 @@ Status read_keys(std::string_view text, Config& config) {
                       return adapter.check(table);
                     }});
   }
-  return config::read_table(TRY(config::parse_document(text)), keys);
+  const config::Value document = TRY(config::parse_document(text));
+  TRY(config::read_table(document, keys));
+  return config::check_idle_gpus(config.rules, document);
 }
 
 }  // namespace

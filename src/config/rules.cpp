@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "config/idle_gpus.h"
 
 namespace pinfold::config {
 namespace {
@@ -31,7 +32,10 @@ std::vector<Key> setting_keys(JobSettings& settings) {
       {"memory_margin", into(settings.memory_margin, parse_margin)},
       {"pids", into(settings.pids, pids_limit)},
       {"private", [&](const Value& value) { return read_private(value, settings.private_areas); }},
-      {"oom_kills", into(settings.oom_kills, parse_oom_kills)}};
+      {"oom_kills", into(settings.oom_kills, parse_oom_kills)},
+      {"footer", [&](const Value& value) { return into(settings.footer.emplace())(value); }},
+      {"idle_gpus_warn", into(settings.idle_gpus_warn, parse_idle_time)},
+      {"idle_gpus_end", into(settings.idle_gpus_end, parse_idle_time)}};
 }
 
 Result<std::string> one_name(const std::string& text) {

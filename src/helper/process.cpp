@@ -72,12 +72,12 @@ void become_helper(const char* program, char* const* arguments, const Streams& s
 }
 
 // /dev/null stands in for a descriptor that is not given.
-Result<pid_t> spawn(const Command& command, const Fd& errors, const Fd& socket) {
+Result<pid_t> spawn(const Command& command, const Fd& input, const Fd& errors, const Fd& socket) {
   const std::string program = program_path(command.front());
   const Fd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   if (!nothing) return os_error("run", program);
   // They are copied first, since a caller with closed standard streams may have them at 0, 1 or 2.
-  const Fd* const sources[] = {&nothing, &nothing, errors ? &errors : &nothing,
+  const Fd* const sources[] = {input ? &input : &nothing, &nothing, errors ? &errors : &nothing,
                                socket ? &socket : &nothing};
   Streams streams;
   for (int target = 0; target <= kSocketFd; ++target) {
@@ -88,6 +88,14 @@ Result<pid_t> spawn(const Command& command, const Fd& errors, const Fd& socket) 
   const int code = run_program(pid, program.c_str(), c_strings(command).data(), streams);
   if (code == 0) return pid;
   return os_error(code, "run", program).with_remedy(code == ENOENT ? "install Pinfold again" : "");
+}
+
+Result<Fd> file_in_memory(std::string_view text) {
+  Fd file(memfd_create("input", MFD_CLOEXEC));
+  if (!file) return os_error("store a helper's input");
+  TRY(write_all(file.get(), text, "a helper's input"));
+  lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 Result<Reply> read_reply(Process& process, Duration deadline) {
@@ -101,10 +109,10 @@ Result<Reply> read_reply(Process& process, Duration deadline) {
 }  // namespace
 
 Result<Process> Process::start(const Command& command) {
-  return start(command, Fd());
+  return start(command, Fd(), Fd());
 }
 
-Result<Process> Process::start(const Command& command, const Fd& errors) {
+Result<Process> Process::start(const Command& command, const Fd& input, const Fd& errors) {
   std::string name = command.size() > 1 ? concat(command[0], ' ', command[1]) : command[0];
   const auto no_forks = hold_back_forks();
   int ends[2];
@@ -113,7 +121,7 @@ Result<Process> Process::start(const Command& command, const Fd& errors) {
   }
   Fd ours(ends[0]);
   const Fd theirs(ends[1]);
-  const pid_t pid = TRY(spawn(command, errors, theirs));
+  const pid_t pid = TRY(spawn(command, input, errors, theirs));
   return Process(std::move(name), pid, std::move(ours));
 }
 
@@ -158,11 +166,12 @@ std::optional<int> Process::reap() {
   return status;
 }
 
-Result<Reply> call(const Command& command, Duration timeout) {
+Result<Reply> call(const Command& command, Duration timeout, std::string_view input) {
   // For the words of a helper that cannot reply, such as the loader's about a missing library.
   const Fd errors(memfd_create("errors", MFD_CLOEXEC));
   if (!errors) return os_error("run", command.front());
-  Process process = TRY(Process::start(command, errors));
+  const Fd file = input.empty() ? Fd() : TRY(file_in_memory(input));
+  Process process = TRY(Process::start(command, file, errors));
   const Duration deadline = uptime() + timeout;
   Result<Reply> reply = read_reply(process, deadline);
   const bool has_answered = reply || process.has_failed_;
@@ -181,7 +190,7 @@ Result<Reply> call(const Command& command, Duration timeout) {
 }
 
 Status start_and_forget(const Command& command) {
-  TRY(spawn(command, Fd(), Fd()));
+  TRY(spawn(command, Fd(), Fd(), Fd()));
   return {};
 }
 

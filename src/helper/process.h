@@ -23,8 +23,8 @@ using Command = std::vector<std::string>;
 inline constexpr int kSocketFd = 3;
 
 // Runs a helper, and returns its whole reply or its error. After `timeout` it is killed
-// (ETIMEDOUT).
-Result<Reply> call(const Command& command, Duration timeout);
+// (ETIMEDOUT). It finds `input` on its standard input.
+Result<Reply> call(const Command& command, Duration timeout, std::string_view input = {});
 
 // Starts a helper whose reply nobody reads. The caller is about to exit, so init reaps it.
 Status start_and_forget(const Command& command);
@@ -44,12 +44,12 @@ class Process {
   Result<Field> read(Duration deadline);
 
  private:
-  friend Result<Reply> call(const Command& command, Duration timeout);
+  friend Result<Reply> call(const Command& command, Duration timeout, std::string_view input);
 
   Process(std::string name, pid_t pid, Fd socket)
       : name_(std::move(name)), pid_(pid), socket_(std::move(socket)) {}
 
-  static Result<Process> start(const Command& command, const Fd& errors);
+  static Result<Process> start(const Command& command, const Fd& input, const Fd& errors);
   void stop(Duration time_to_die);
   // Returns the wait status, unless a daemon that we are a part of has reaped the helper first.
   std::optional<int> reap();

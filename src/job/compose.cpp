@@ -100,6 +100,7 @@ report::Report compose_report(const Job& job, cgroup::KillResult killed) {
   report.usage = final_usage(job, found.count > 0);
   report.devices = device_usage(job);
   add_device_facts(job.host->config(), report.devices);
+  report.idle_gpus = progress.idle_gpus;
   report.unenforced = progress.unenforced;
   report.degraded = progress.degraded || is_displaced(job);
   report.moved_out.assign(progress.moved_out.begin(), progress.moved_out.end());

@@ -12,6 +12,11 @@ void note_first_cause(Job& job, Outcome cause) {
   job.progress().first_cause = to_string(usage_so_far(job).oom_kills > 0U ? Outcome::oom : cause);
 }
 
+bool was_ended_for_idle_gpus(const Job& job) {
+  const std::optional<IdleGpus>& idle = job.progress().idle_gpus;
+  return idle && idle->ended_at;
+}
+
 bool note_suspension(Job& job, bool is_suspended) {
   ledger::Progress& progress = job.progress();
   if (is_suspended == progress.suspended_since.has_value()) return false;

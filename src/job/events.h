@@ -11,6 +11,8 @@ namespace pinfold::job {
 // It counts unless another cause, or an OOM kill, came first.
 void note_first_cause(Job& job, Outcome cause);
 
+[[nodiscard]] bool was_ended_for_idle_gpus(const Job& job);
+
 // Can be repeated. Returns whether anything has changed.
 bool note_suspension(Job& job, bool is_suspended);
 [[nodiscard]] std::optional<Duration> time_suspended(const Job& job);

@@ -266,6 +266,14 @@ bool Run::was_ended_by_oom() const {
   return job_->progress().ended_by_oom;
 }
 
+bool Run::was_ended_for_idle_gpus() const {
+  return job::was_ended_for_idle_gpus(*job_);
+}
+
+bool Run::wants_footer() const {
+  return job_->record().footer;
+}
+
 bool Run::is_running() const {
   return job_->progress().stage == Stage::running;
 }

@@ -231,7 +231,9 @@ class Run {
   [[nodiscard]] bool has_timed_out() const;
   // Whether an OOM kill has ended the whole job, as `oom_kills` can ask.
   [[nodiscard]] bool was_ended_by_oom() const;
-  [[nodiscard]] bool is_running() const;  // its start is complete, and its end has not begun
+  [[nodiscard]] bool was_ended_for_idle_gpus() const;
+  [[nodiscard]] bool wants_footer() const;  // as the site's settings say
+  [[nodiscard]] bool is_running() const;    // its start is complete, and its end has not begun
   // As in each TaskSetup, for a supervisor that needs it before enter().
   [[nodiscard]] std::map<std::string, std::string> task_environment() const;
 

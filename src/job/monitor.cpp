@@ -10,7 +10,7 @@
 namespace pinfold::job {
 
 Monitor::Monitor(Job& job, std::function<bool()> is_winding_down)
-    : job_(job), sampler_(job), is_winding_down_(std::move(is_winding_down)) {
+    : job_(job), sampler_(job), idle_gpus_(job), is_winding_down_(std::move(is_winding_down)) {
   const ledger::Record& record = job.record();
   if (record.time_limit && record.started_uptime && !record.grant.is_watched())
     deadline_ = *record.started_uptime + *record.time_limit;
@@ -24,7 +24,9 @@ void Monitor::poll() {
   const Duration now = uptime();
   if (now >= sampler_.due()) {
     sampler_.sample();
-    if (must_end_for_oom(job_) && !(is_winding_down_ && is_winding_down_())) {
+    const auto goes_on = [this] { return !(is_winding_down_ && is_winding_down_()); };
+    if (idle_gpus_.is_due() && goes_on()) idle_gpus_.poll();
+    if (must_end_for_oom(job_) && goes_on()) {
       const auto lock = job_.lock_running();
       job_.log_failure(lock ? end_for_oom(job_, *lock) : lock.error(),
                        "cannot end it after an OOM kill");

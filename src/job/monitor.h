@@ -1,12 +1,13 @@
 // A job's monitor samples it, and enforces its time limit: at the limit the job gets SIGTERM, and
-// after term_grace SIGKILL. It runs in the supervisor that owns the job, or else in a process of
-// its own (monitor_process.h).
+// after term_grace SIGKILL. It also applies the site's policy for idle GPUs. It runs in the
+// supervisor that owns the job, or else in a process of its own (monitor_process.h).
 #pragma once
 
 #include <functional>
 #include <optional>
 
 #include "base/units.h"
+#include "job/idle_watch.h"
 #include "job/job.h"
 #include "job/sampler.h"
 
@@ -14,7 +15,7 @@ namespace pinfold::job {
 
 class Monitor {
  public:
-  // An OOM kill does not end the job while `is_winding_down` says so.
+  // Neither an OOM kill nor idle GPUs end the job while `is_winding_down` says so.
   explicit Monitor(Job& job, std::function<bool()> is_winding_down = {});
 
   // The uptime at which poll() next has work.
@@ -28,6 +29,7 @@ class Monitor {
 
   Job& job_;
   Sampler sampler_;
+  IdleWatch idle_gpus_;
   std::function<bool()> is_winding_down_;
   std::optional<Duration> deadline_;
   bool has_warned_ = false;

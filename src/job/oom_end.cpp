@@ -1,5 +1,7 @@
 #include "job/oom_end.h"
 
+#include <csignal>
+
 #include "job/compose.h"
 #include "job/enclosure/enclosure.h"
 
@@ -16,7 +18,7 @@ Status end_for_oom(Job& job, const Lock& /*lock*/) {
   // A full disk must not keep a job alive.
   job.progress().ended_by_oom = true;
   job.log_failure(job.save(), "cannot note that an OOM kill has ended it");
-  TRY(enclosure_of(job.record()).kill_tasks(job));
+  TRY(enclosure_of(job.record()).signal_tasks(job, SIGKILL));
   job.progress().oom_end_is_done = true;
   return job.save();
 }

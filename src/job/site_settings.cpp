@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "config/idle_gpus.h"
+
 namespace pinfold::job {
 namespace {
 
@@ -32,7 +34,10 @@ Result<Terms> terms_of(const Config& config, const Launch& launch, const ledger:
       config.rules.settings_for(config::Subject::of(record.labels, *record.user, *record.uid)));
   Terms terms{.request = launch.request,
               .mode = settings.mode.value_or(Mode::enforce),
-              .oom_kills = settings.oom_kills.value_or(OomKills::process)};
+              .oom_kills = settings.oom_kills.value_or(OomKills::process),
+              .footer = settings.footer.value_or(false),
+              .idle_gpus_warn = config::idle_time_in_force(settings.idle_gpus_warn),
+              .idle_gpus_end = config::idle_time_in_force(settings.idle_gpus_end)};
   if (!launch.scheduler_cgroup) add_limits(settings, terms);
 
   const PrivateAreas areas = settings.private_areas.value_or(PrivateAreas{});

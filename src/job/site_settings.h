@@ -13,6 +13,9 @@ struct Terms {
   PrivateAreas private_areas;
   OomKills oom_kills = OomKills::process;
   bool lacks_private_areas = false;  // it should have some, and runs without by best effort
+  bool footer = false;
+  std::optional<Duration> idle_gpus_warn;
+  std::optional<Duration> idle_gpus_end;
 
   // Completes what placement has decided.
   [[nodiscard]] Grant added_to(Grant placed) const;

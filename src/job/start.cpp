@@ -80,6 +80,9 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
   record.root =
       TRY(cgroup::locate_root(config.cgroup_root, cgroup::Delegation{launch.may_ask_systemd}));
   plan.terms = TRY(terms_of(config, launch, record));
+  record.footer = plan.terms.footer;
+  record.idle_gpus_warn = plan.terms.idle_gpus_warn;
+  record.idle_gpus_end = plan.terms.idle_gpus_end;
   record.private_areas =
       scratch::Areas::of(plan.terms.private_areas, concat(record.id, '-', record.run_id), config);
   return plan;

@@ -10,6 +10,7 @@
 #include "cgroup/counters.h"
 #include "cgroup/rules_daemon.h"
 #include "job/enclosure/enclosure.h"
+#include "job/events.h"
 #include "job/oom_end.h"
 #include "proc/oom_score.h"
 
@@ -49,6 +50,10 @@ Status admit(Job& job, const Entry& entry, TaskLeaf& task) {
   if (progress.ended_by_oom) {
     return Error{concat("job ", job.record().id, " was ended by an OOM kill"),
                  "start it again with more memory", ENOMEM, ErrorKind::over_limit};
+  }
+  if (was_ended_for_idle_gpus(job)) {
+    return Error{concat("job ", job.record().id, " was ended for leaving its GPUs idle"),
+                 "start it again", ETIME, ErrorKind::over_limit};
   }
   const ledger::Progress before = progress;
   Status admitted = enclosure_of(job.record()).admit(job, entry, task);

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "base/seal.h"
+#include "resource/idle_gpus_json.h"
 
 namespace pinfold {
 
@@ -81,6 +82,9 @@ void each_of_record(R& record, Visit visit) {
   visit("observed", record.observed);
   visit("private", record.private_areas);
   visit("refusal", record.refusal);
+  visit("footer", record.footer);
+  visit("idle_gpus_warn", record.idle_gpus_warn);
+  visit("idle_gpus_end", record.idle_gpus_end);
 }
 
 template <typename P, typename Visit>
@@ -113,6 +117,7 @@ void each_of_progress(P& progress, Visit visit) {
   visit("lost", progress.lost);
   visit("ended_by_oom", progress.ended_by_oom);
   visit("oom_end_is_done", progress.oom_end_is_done);
+  visit("idle_gpus", progress.idle_gpus);
   visit("report", progress.report);
   visit("unbooked", progress.unbooked);
 }

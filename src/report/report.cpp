@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "report/verdict.h"
+#include "resource/idle_gpus_json.h"
 
 namespace pinfold::report {
 namespace {
@@ -105,6 +106,7 @@ std::string encode(const Report& report) {
                        {"ipc_bytes", use->ipc},
                        {"is_lower_bound", use->is_lower_bound}};
   }
+  if (report.idle_gpus) json["idle_gpus"] = report.idle_gpus;
   if (const auto& watch = report.watch) {
     json["watch"]["effects"] = watch->effects;
     if (!watch->refusal.empty()) json["watch"]["refusal"] = watch->refusal;
@@ -156,6 +158,7 @@ void from_json(const Json& json, Report& report) {
   read_member(json, "programs", report.programs);
   read_member(json, "timeline", report.timeline);
   read_member(json, "running", report.running);
+  read_member(json, "idle_gpus", report.idle_gpus);
   read_member(json, "moved_out", report.moved_out);
   read_member(json, "host_went_down", report.host_went_down);
   if (const Json* unused = find_member(json, "unused")) {

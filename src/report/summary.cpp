@@ -139,9 +139,22 @@ std::string oom_kills(const Report& report) {
                     : " because memory ran out outside the job");
 }
 
+std::string idle_gpus_line(const IdleGpus& idle) {
+  const std::string since = concat("from ", format_duration(idle.since), " into the run");
+  if (idle.ended_at) {
+    return concat("ended by the site's policy: its GPUs were idle for ",
+                  format_duration(*idle.ended_at - idle.since), ", ", since,
+                  "; ask for GPUs only for work that uses them");
+  }
+  return concat("left its GPUs idle ", since,
+                idle.warned_at ? ", and was warned at " + format_duration(*idle.warned_at)
+                               : ", for longer than the site allows");
+}
+
 std::vector<std::string> incidents(const Report& report) {
   std::vector<std::string> lines;
   if (report.usage.oom_kills > 0U) lines.push_back(oom_kills(report));
+  if (report.idle_gpus) lines.push_back(idle_gpus_line(*report.idle_gpus));
   const Rogues& rogues = report.rogues;
   list_processes(lines, concat(report.watch ? "found " : "killed ", counted(rogues.count, "rogue")),
                  rogues.processes, rogues.count);

@@ -13,6 +13,9 @@ namespace pinfold::report {
 // For a job that has had some: how many, why, and what to ask for.
 [[nodiscard]] std::string oom_kills(const Report& report);
 
+// What the site's policy for idle GPUs has seen or done.
+[[nodiscard]] std::string idle_gpus_line(const IdleGpus& idle);
+
 // A line for each thing that went wrong: OOM kills, rogues, limits that were not enforced.
 [[nodiscard]] std::vector<std::string> incidents(const Report& report);
 

@@ -91,7 +91,9 @@ JobSettings JobSettings::over(const JobSettings& base) const {
   const auto either = [&](auto member) { return this->*member ? this->*member : base.*member; };
   return {either(&JobSettings::mode),          either(&JobSettings::swap),
           either(&JobSettings::memory_margin), either(&JobSettings::pids),
-          either(&JobSettings::private_areas), either(&JobSettings::oom_kills)};
+          either(&JobSettings::private_areas), either(&JobSettings::oom_kills),
+          either(&JobSettings::footer),        either(&JobSettings::idle_gpus_warn),
+          either(&JobSettings::idle_gpus_end)};
 }
 
 }  // namespace pinfold

@@ -3,6 +3,7 @@
 import time
 
 from harness import MIB, boots, payload
+from harness.gpus import CARD_A, CARD_B, Gpus, unmeasured
 from harness.gridengine import ENV, OCS, USER, V2, WAIT, call, wait_until
 from harness.terminal import Terminal
 
@@ -77,3 +78,22 @@ def test_slots_count_without_a_binding_and_advice_is_for_each(grid, node):
     advice = page(grid, idle)
     assert "of 4 shared CPUs busy" in advice and "ask for -l h_rss=8M" in advice
     assert "64 MiB of address space" in page(grid, reserving)
+
+
+def test_the_footer_and_the_policy_for_idle_gpus_speak_in_the_jobs_error_file(grid, node):
+    gpus = Gpus(node, *unmeasured(CARD_A, CARD_B), footer=True, idle_gpus_warn="1s",
+                idle_gpus_end="5s")
+    job = grid.submit("-l h_rss=512M", "echo data")
+    idle = grid.submit("-l gpu=1", "echo $$; exec sleep 999")
+    idle.lines()
+    gpus.play(CARD_A, CARD_B)
+    job.report()
+    ending, use, advice, last = job.output("e").splitlines()
+    assert job.output() == "data\n"
+    assert ending.startswith(f"pinfold: job {job.number} exited with status 0 after")
+    assert "of its 512 MiB of memory" in use and "ask for -l h_rss=" in advice
+    assert last == f"pinfold: for more, run 'pinfold report --job {job.number}'"
+
+    assert (idle.report()["outcome"], idle.ending()) == ("cancelled", (100, 143))
+    assert "ended by the site's policy" in idle.output("e")
+    assert "it will be ended unless" in idle.output("e")

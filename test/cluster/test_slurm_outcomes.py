@@ -4,9 +4,12 @@ test_slurm.py has time limits and requeues, and test_slurm_pair.py has what take
 """
 
 import os
+import subprocess
 import time
+from pathlib import Path
 
-from harness import MIB, boots
+from harness import MIB, boots, kernel
+from harness.gpus import CARD_A, CARD_B, Gpus, unmeasured
 from harness.slurm import only, wait_until
 from harness.terminal import Terminal
 
@@ -91,3 +94,41 @@ def test_a_preempted_job_is_cancelled(slurm):
     finally:
         slurm.scontrol("delete partitionname=urgent")
     assert (job.report()["outcome"], job.ended()["JobState"]) == ("cancelled", "PREEMPTED")
+
+
+@only("native")
+def test_a_batch_job_has_one_footer_and_a_lone_srun_has_none(slurm, node):
+    node.configure(footer=True)
+    job = slurm.submit("--array 3 --mem-per-cpu 256", "srun echo data")
+    lone = slurm.as_user("srun echo data").ends()
+    job.report()
+    assert (job.out, lone.out, lone.err) == ("data\n", "data\n", "")
+    ending, use, advice, last = (line.partition("pinfold: ")[2] for line in job.err.splitlines())
+    assert ending.startswith(f"job {job.id}_3 exited with status 0 after")
+    assert "of its 512 MiB of memory" in use and "ask for --mem-per-cpu=" in advice
+    assert last == f"for more, run 'pinfold report --job {job.id}_3'"
+    slurm.await_idle()
+
+
+def test_a_job_with_idle_gpus_is_warned_and_ended_unless_it_is_suspended(slurm, node):
+    gpus = Gpus(node, *unmeasured(CARD_A, CARD_B), footer=True, idle_gpus_warn="1s",
+                idle_gpus_end="5s")
+    suspended = slurm.submit("--gres gpu:1", "exec hold", hold=True)
+    task = suspended.pid()
+    step = slurm.as_user("srun --gres gpu:1 hold", stdin=subprocess.PIPE)
+    step.lines()
+    slurm.scontrol(f"suspend {suspended.id}")
+    events = Path(f"/sys/fs/cgroup{kernel.cgroup_of(task)}/cgroup.events")
+    wait_until(lambda: kernel.state_of(task) == "T" or "frozen 1" in events.read_text(),
+               "the suspension")
+    gpus.play(CARD_A, CARD_B)
+    step.ends(None)
+    assert "has not used its GPUs" in step.err and "ended by the site's policy" in step.err
+    assert suspended.err == ""
+
+    slurm.scontrol(f"resume {suspended.id}")
+    assert suspended.report()["outcome"] == "cancelled"
+    warning, why, ending, *_ = (line for line in suspended.err.splitlines() if "pinfold: " in line)
+    assert "it will be ended" in warning and "ended by the site's policy" in why
+    assert "was cancelled, and died of SIGTERM" in ending
+    slurm.await_idle()

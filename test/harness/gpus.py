@@ -18,6 +18,12 @@ HOLD = ["sh", "-c", "read -r pid _ </proc/self/stat; echo $pid; read -r _; exit 
 NEW_PIDS = ["unshare", "--pid", "--fork"]
 
 
+def unmeasured(*cards):
+    """The lines for cards whose driver gives no utilization."""
+    return [line for card in cards
+            for line in (card, "without ProcessUtilization", "without UtilizationRates")]
+
+
 def helpers(command=""):
     """The pids of the live pinfold-devices: all, or those that "watch" a job or "stream"."""
     return [pid for pid in kernel.pids()

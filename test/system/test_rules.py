@@ -55,7 +55,8 @@ def test_config_shows_the_rule_that_a_job_would_get(node):
         return dict(row.split(None, 1) for row in rows)
     assert shown("--partition short --user 0") == {
         "rule": f"1, on line {first}", "mode": "enforce", "swap": "30 MiB",
-        "memory_margin": "20 MiB", "pids": "50", "private": "none", "oom_kills": "process"}
+        "memory_margin": "20 MiB", "pids": "50", "private": "none", "oom_kills": "process",
+        "footer": "false", "idle_gpus_warn": "never", "idle_gpus_end": "never"}
     assert shown("--queue short")["rule"] == "none"
     assert node.pinfold("config --account legacy mode memory_margin").out == "watch\n10%\n"
 

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <csignal>
@@ -17,6 +18,8 @@
 #include "execd_plugin/gridengine/shepherd/hooks.h"
 #include "execd_plugin/gridengine/shepherd/notice.h"
 #include "log/syslog.h"
+#include "report/footer.h"
+#include "report/summary.h"
 #include "report/verdict.h"
 #include "shepherd/supervise.h"
 
@@ -95,7 +98,7 @@ class Supervision {
     if (text && (report || !spec_.is_master())) {
       changes = accountant_.settle(values_of(*text), outcome.counters, report, settings_);
     }
-    if (!overrun.empty()) tell_of(overrun);
+    tell_of_end(overrun, report);
     if (!text) return code;
     // execd lets a signal overrule any code.
     if (code.failed == Failed::limit) changes["signal"] = "0";
@@ -105,13 +108,22 @@ class Supervision {
     return code;
   }
 
-  // The master task speaks for all the tasks of its host.
-  void tell_of(const std::string& overrun) const {
-    if (spec_.is_master()) {
-      tell_user(spec_.config, user_, overrun);
-    } else if (!admission_.run.owner().process && accountant_.found_new_oom_kills()) {
-      tell_user(spec_.config, user_, concat("on ", printable(spec_.config["host"]), ", ", overrun));
+  // The master task speaks for all the tasks of its host. Only it has the report.
+  void tell_of_end(const std::string& overrun, const std::optional<report::Report>& report) const {
+    const job::Run& run = admission_.run;
+    std::vector<std::string> lines;
+    if (!overrun.empty() && spec_.is_master()) {
+      lines.push_back(overrun);
+    } else if (!overrun.empty() && !run.owner().process && accountant_.found_new_oom_kills()) {
+      lines.push_back(concat("on ", printable(spec_.config["host"]), ", ", overrun));
     }
+    if (report && report->idle_gpus && run.was_ended_for_idle_gpus()) {
+      lines.push_back(report::idle_gpus_line(*report->idle_gpus));
+    }
+    if (report && run.wants_footer()) {
+      std::ranges::move(report::footer(*report), std::back_inserter(lines));
+    }
+    if (!lines.empty()) tell_user(spec_.config, user_, join(lines, "\npinfold: "));
   }
 
   Settings settings_;

@@ -1,6 +1,5 @@
 #include "execd_plugin/gridengine/shepherd/notice.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -14,6 +13,7 @@
 #include "base/system_calls.h"
 #include "base/text.h"
 #include "shepherd/spawn.h"
+#include "shepherd/user_file.h"
 
 namespace pinfold::gridengine {
 namespace {
@@ -42,15 +42,6 @@ std::string error_file(const JobConfig& config) {
   return only_file_ending_with(path, ending);
 }
 
-void append(const std::string& path, const std::string& text) {
-  // Merely opening a device can have effects, and we are outside the job's fence.
-  const Fd handle(open(path.c_str(), O_PATH));
-  struct stat status {};
-  if (fstat(handle.get(), &status) != 0 || !S_ISREG(status.st_mode)) return;
-  const Fd file(open(concat("/proc/self/fd/", handle.get()).c_str(), O_WRONLY | O_APPEND));
-  write_all(file.get(), text, path).ignore();
-}
-
 }  // namespace
 
 void tell_user(const JobConfig& config, const proc::Account& user, const std::string& line) {
@@ -62,7 +53,8 @@ void tell_user(const JobConfig& config, const proc::Account& user, const std::st
     close_from(STDERR_FILENO + 1, Closing::now);
     const auto with_groups = proc::find_account(user.name);
     if (with_groups && shepherd::become(*with_groups)) {
-      append(error_file(config), concat("pinfold: ", line, '\n'));
+      shepherd::append_to_user_file(error_file(config), concat("pinfold: ", line, '\n'),
+                                    [](const struct stat& file) { return S_ISREG(file.st_mode); });
     }
     _exit(0);
   }

@@ -78,12 +78,7 @@ class Epilog {
            is_first_node();
   }
 
-  [[nodiscard]] job::Cause cause() const {
-    if (facts_ && facts_->timed_out) return job::Cause::time_limit;
-    if (facts_ && facts_->node_failed) return job::Cause::host_lost;
-    return facts_ && (facts_->cancelled || facts_->requeued) ? job::Cause::cancelled
-                                                             : job::Cause::ended;
-  }
+  [[nodiscard]] job::Cause cause() const { return facts_ ? cause_of(*facts_) : job::Cause::ended; }
 
   void ask_master() {
     auto answer = Master(event_.slurm_conf).job(event_.job);

@@ -45,6 +45,12 @@ Status save_answer(const Directory& notes, uint32_t job, const LastAnswer& answe
   return notes.replace(file_of(job, Mark::facts), seal(kAnswerFormat, dump(words)), 0600);
 }
 
+job::Cause cause_of(const JobFacts& facts) {
+  if (facts.timed_out) return job::Cause::time_limit;
+  if (facts.node_failed) return job::Cause::host_lost;
+  return facts.cancelled || facts.requeued ? job::Cause::cancelled : job::Cause::ended;
+}
+
 std::string verdict_of(const report::Report& report) {
   return concat(report.reason, ' ', report.outcome());
 }

@@ -29,6 +29,9 @@ void set_id(const std::string& id, Description& description);
 // What the user asked for, of which this node has `cpus`, and for how long the job was suspended.
 void add_request(const JobFacts& facts, size_t cpus, Description& description);
 
+// Why a job is over whose end slurmctld knows of.
+[[nodiscard]] job::Cause cause_of(const JobFacts& facts);
+
 // What a summary in the AdminComment says of the end, to tell whether it still holds.
 [[nodiscard]] std::string verdict_of(const report::Report& report);
 

@@ -6,6 +6,7 @@
 #include "execd_plugin/slurm/dialect.h"
 #include "execd_plugin/slurm/helper/events.h"
 #include "execd_plugin/slurm/helper/facts.h"
+#include "execd_plugin/slurm/helper/footer.h"
 #include "execd_plugin/slurm/note.h"
 #include "proc/affinity.h"
 #include "report/summary.h"
@@ -247,9 +248,11 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
     step.origin = so_far.origin;
     step.grant.memory = so_far.grant.memory;
   }
+  if (run.was_ended_for_idle_gpus() && speaks_for_job) step.idle_gpus = so_far.idle_gpus;
   Reply reply{.for_user = report::incidents(step)};
   // Where the script runs, its death ends the job.
-  if (run.was_ended_by_oom() && !has_script_here(notes, event.job, note)) {
+  if ((run.was_ended_by_oom() || run.was_ended_for_idle_gpus()) &&
+      !has_script_here(notes, event.job, note)) {
     reply.log(Master(note.slurm_conf).cancel(event.job));
   }
   // Only a script on another node can have told this one the job's start.
@@ -257,6 +260,7 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
   if (event.comments() && speaks_for_job && (event.step == kBatchStep || may_be_first)) {
     reply.log(comment_in_time(notes, note, event, so_far));
   }
+  if (event.step == kBatchStep && run.wants_footer()) add_footer(notes, note, event, run, reply);
   return reply;
 }
 

@@ -19,6 +19,7 @@ constexpr Command kCommands[] = {
     {"zones", zones_command},
     {"deliver", deliver_command},
     {"deliverer", deliverer_command},
+    {"advise", advise_command},
     {"delegate-scope", delegate_scope_command},
     {"exempt-from-rules", exempt_from_rules_command},
 };

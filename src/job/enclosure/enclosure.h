@@ -45,8 +45,8 @@ class Enclosure {
                                          bool is_repeat) const = 0;
 
   virtual Status send_signal(Job& job, int signal) const = 0;
-  // One SIGKILL for each process but the scheduler's supervisors, which go on to end the job.
-  virtual Status kill_tasks(Job& job) const = 0;
+  // One signal for each process but the scheduler's supervisors, which go on to end the job.
+  virtual Status signal_tasks(Job& job, int signal) const = 0;
   // Before Finish kills whatever is inside.
   virtual void await_supervisors(const Job& job) const = 0;
 

@@ -172,9 +172,12 @@ class OwnCgroups final : public Enclosure {
       cgroup::Entrance entrance = TRY(cgroup::Entrance::open(job.tree, task.leaf));
       TRY(entry.spawn(task.setup, entrance));
       job.last_spawned = entrance.last_child();
-      if (entry.spawns_supervisor && job.record().grant.oom_kills == OomKills::job) {
+      const ledger::Record& record = job.record();
+      if (entry.spawns_supervisor &&
+          (record.grant.oom_kills == OomKills::job || record.idle_gpus_end)) {
         const Status added = add_supervisor(job, entrance.last_child());
-        job.log_failure(added ? job.save() : added, "an OOM kill may end its scheduler's shepherd");
+        job.log_failure(added ? job.save() : added,
+                        "its scheduler's shepherd may be killed with it");
       }
       return {};
     }
@@ -208,8 +211,9 @@ class OwnCgroups final : public Enclosure {
                  "they cannot be killed until their system calls return", EBUSY};
   }
 
-  Status kill_tasks(Job& job) const override {
-    TRY(cgroup::signal_all(job.tree, SIGKILL, live_supervisors(job)));
+  Status signal_tasks(Job& job, int signal) const override {
+    TRY(cgroup::signal_all(job.tree, signal, live_supervisors(job)));
+    if (signal != SIGKILL) return {};
     // An earlier try may have been killed while it had the job frozen.
     return cgroup::freezer_of(job.tree) == nullptr ? Status() : cgroup::thaw_every_level(job.tree);
   }

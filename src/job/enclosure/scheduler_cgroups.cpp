@@ -137,13 +137,13 @@ class SchedulerCgroups final : public Enclosure {
   }
 
   // A supervisor is inside before it has made itself known, and it runs as root.
-  Status kill_tasks(Job& job) const override {
+  Status signal_tasks(Job& job, int signal) const override {
     std::vector<pid_t> spared = live_supervisors(job);
     for (const pid_t pid : TRY(cgroup::processes(job.tree))) {
       const auto status = proc::status(pid);
       if (status && status->uid == 0 && job.record().uid != 0U) spared.push_back(pid);
     }
-    return cgroup::signal_members(job.tree.tracker(), SIGKILL, spared);
+    return cgroup::signal_members(job.tree.tracker(), signal, spared);
   }
 
   void await_supervisors(const Job& job) const override {

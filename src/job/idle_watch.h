@@ -1,0 +1,38 @@
+// The site's policy for GPUs that a job holds and leaves idle. idle_clock.h decides, and this acts.
+// It reads what the device helper has saved, and so never waits for a driver.
+#pragma once
+
+#include <optional>
+
+#include "helper/process.h"
+#include "job/idle_clock.h"
+#include "job/job.h"
+
+namespace pinfold::job {
+
+class IdleWatch {
+ public:
+  explicit IdleWatch(Job& job) : job_(job) {}
+
+  // Whether poll() has work. Most jobs have no GPU or no such policy, and then it never has.
+  [[nodiscard]] bool is_due() const;
+  void poll();
+
+ private:
+  [[nodiscard]] IdleLimits limits() const;
+  [[nodiscard]] std::optional<Duration> idle_since_last_look();
+  [[nodiscard]] Duration age() const;
+  void warn();
+  Status end();
+  Status kill_after_grace();
+
+  Job& job_;
+  Duration next_look_{};
+  GpuTotals totals_;
+  bool was_suspended_ = false;
+  IdleClock clock_;
+  Duration idle_since_{};                  // as age() counts
+  std::optional<helper::Process> writer_;  // of the last warning
+};
+
+}  // namespace pinfold::job
