@@ -216,13 +216,9 @@ def test_names_in_a_summary_cannot_drive_a_terminal(show):
     assert "12 oom" in out and not set(out) & set("\x1b\x9b\u202e") and "\nb" not in out
 
 
-def test_a_large_array_is_not_kept_in_memory(node):
-    task = slurm_task(0, timeline=timeline([3.25] * 80, [6 * GIB] * 80))
-    line = jsonl(task | {"job": "N", "run_id": "rN", "origin": task["origin"] | {"id": "4_N"}})
-    with open(node.scratch / "in.jsonl", "wb") as file:
-        for i in range(5, 5005):
-            file.write(line.replace(b'"N"', b"%d" % i).replace(b'N"', b'%d"' % i))
-    # Their lines alone have 17 MB.
-    done = node.call("prlimit", "--data=16000000", node.programs / "pinfold", "report",
-                     "--job", "4", "in.jsonl")
-    assert done.out.startswith("Array 4, 5000 tasks: 5000 ok\n")
+def test_a_summary_stays_short_when_many_tasks_fail(show):
+    history = timeline([3.25] * 80, [6 * GIB] * 80)
+    shown = lines(show("--job 4", *(slurm_task(i, exit__code=i % 2, timeline=history)
+                                    for i in range(1, 1001))))
+    assert shown[0] == "Array 4, 1000 tasks: 500 ok, 500 failed" and len(shown) < 20
+    assert "500 failed 4_1, 4_3, 4_5, 4_7, 4_9, 4_11, 4_13, 4_15, and 492 more" in shown

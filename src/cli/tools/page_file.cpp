@@ -70,7 +70,10 @@ Result<PageFile> PageFile::open(const std::string& path) {
 Status PageFile::write(std::string_view page) const {
   if (!directory_) return print(page);
   const Status written = directory_.replace(name_, page, mode_);
-  return written ? written : written.error().with_remedy(kPageRemedy);
+  if (written) return {};
+  // The error may name the temporary file.
+  return os_error(written.error().code, "write", printable(directory_.path_of(name_), 4096))
+      .with_remedy(kPageRemedy);
 }
 
 }  // namespace pinfold::cli

@@ -24,8 +24,8 @@ struct HeldResource {
 };
 constexpr std::array<HeldResource, 3> kHeldResources{
     {{"Requested CPU hours", &Hours::requested_cpu, &Hours::wasted_cpu},
-     {"GPU hours", &Hours::gpu, &Hours::idle_gpu},
-     {"Memory in GiB-hours", &Hours::memory_gib, &Hours::wasted_memory_gib}}};
+     {"Memory in GiB-hours", &Hours::memory_gib, &Hours::wasted_memory_gib},
+     {"GPU hours", &Hours::gpu, &Hours::idle_gpu}}};
 
 class SumsPage {
  public:
