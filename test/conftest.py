@@ -14,6 +14,7 @@ from harness.browser import Browser
 from harness.disks import mount_spare_disk
 from harness.node import Node
 from harness.paths import BUILD, SOURCE
+from harness.reports import jsonl
 from harness.sanitizers import take_findings
 from harness.ssh import Sshd, start_sshd
 from harness.syslog import Syslog
@@ -140,3 +141,12 @@ def browser(boot):
     browser = Browser()
     yield browser
     browser.close()
+
+
+@pytest.fixture
+def show(node):
+    """What `pinfold report OPTIONS` prints for these reports."""
+    def show(options, *reports, **more):
+        (node.scratch / "in.jsonl").write_bytes(jsonl(*reports))
+        return node.pinfold(f"report in.jsonl {options}", **more).out
+    return show

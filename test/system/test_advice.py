@@ -8,7 +8,7 @@ import time
 import pytest
 
 from harness import MEMORY, MIB, boots
-from harness.reports import GIB, jsonl, made_up
+from harness.reports import GIB, made_up
 from harness.terminal import Terminal
 
 pytestmark = boots("host")
@@ -17,14 +17,6 @@ KILLED = {"exit": {"code": None, "signal": 9, "reason": "signaled"}}
 LOST_A_WORKER = {"memory__oom_kills": 1, "memory__limit_exceeded": True}
 SERIAL = {"cpu__user_seconds": 2800, "peak_busy_cpus": 1.02}
 LITTLE = {"memory__needed_bytes": GIB}
-
-
-@pytest.fixture
-def show(node):
-    def show(options, *reports):
-        (node.scratch / "in.jsonl").write_bytes(jsonl(*reports))
-        return node.pinfold(f"report in.jsonl {options}").out
-    return show
 
 
 def under(scheduler, *options, **more):

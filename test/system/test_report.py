@@ -10,7 +10,7 @@ import re
 import pytest
 
 from harness import boots
-from harness.reports import GIB, jsonl, made_up, on_gpu
+from harness.reports import GIB, made_up, on_gpu
 
 pytestmark = boots("host")
 
@@ -22,14 +22,6 @@ ROGUE = {"rogues__count": 1,
 
 def at(start, end):
     return {"started": f"2026-01-05T{start}:00.000Z", "ended": f"2026-01-05T{end}:00.000Z"}
-
-
-@pytest.fixture
-def show(node):
-    def show(options, *reports, **more):
-        (node.scratch / "in.jsonl").write_bytes(jsonl(*reports))
-        return node.pinfold(f"report in.jsonl {options}", **more).out
-    return show
 
 
 def test_a_page_sets_use_against_the_grant(show):

@@ -19,14 +19,6 @@ LATER = {"started": "2026-01-06T09:00:00.000Z", "ended": "2026-01-06T10:00:00.00
 SMALL = {"needed": GIB, "busy": 1.0, "seconds": 600}
 
 
-@pytest.fixture
-def show(node):
-    def show(options, *reports, **more):
-        (node.scratch / "in.jsonl").write_bytes(jsonl(*reports))
-        return node.pinfold(f"report in.jsonl {options}", **more).out
-    return show
-
-
 def lines(text):
     return [" ".join(line.split()) for line in text.splitlines()]
 
