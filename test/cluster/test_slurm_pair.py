@@ -2,12 +2,13 @@
 
 import json
 import re
+import shutil
 from collections import Counter
 from datetime import datetime
 
 import pytest
 
-from harness import MIB, boots, pair, ssh
+from harness import BUILD, MIB, boots, pair, ssh
 from harness.slurm import accounts, jobstats_in, ours_in, requests, wait_until
 from harness.slurm_pair import CONFIG, DELIVERED, PLUGIN, Cluster
 
@@ -199,6 +200,29 @@ def check_unused_node_is_charged(cluster):
 
 def test_a_node_that_ran_nothing_is_charged_and_named(cluster):
     check_unused_node_is_charged(cluster)
+
+
+def test_a_user_on_the_first_node_sees_her_running_job_on_the_second(cluster):
+    job = cluster.submit("-w node2 --mem 200M --job-name far", "sleep 999 | hold 50")
+    cluster.output(job, 1)
+    wait_until(lambda: '"name":"hold"' in pair.on(
+        "node2", BUILD / "pinfold", "report", "--config", CONFIG, "--json", "--job", job))
+    try:
+        for node in "node2", "node1":
+            pair.on(node, "systemd-run", "--unit", "agent", BUILD / "pinfold-agent",
+                    "--config", CONFIG)
+        [_, row] = wait_until(lambda: (rows := cluster.as_user("pinfold ps", status=None).out
+                                       .splitlines())[1:] and rows, "her job")
+        assert row.split()[:4] == [str(job), "node2", cluster.user, "running"]
+        assert re.search(rf"{job} +node2 +running .* far", cluster.as_user("pinfold top").out)
+        page = cluster.as_user(f"pinfold report --job {job}").out
+        assert "running" in page.splitlines()[0] and "node2" in page and "hold" in page
+        stranger = cluster.start("pinfold ps --json", user=4200, group=4200).ends()
+        assert stranger.out == ""
+    finally:
+        for node in "node2", "node1":
+            pair.on(node, "systemctl", "stop", "agent", status=None)
+        shutil.rmtree(DELIVERED / ".running", ignore_errors=True)
 
 
 def test_a_heterogeneous_job_is_one_job(cluster):

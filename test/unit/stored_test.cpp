@@ -8,6 +8,7 @@
 #include "base/seal.h"
 #include "base/text.h"
 #include "execd_plugin/slurm/note.h"
+#include "job/recording.h"
 #include "ledger/ledger.h"
 #include "report/report.h"
 #include "test/unit/scratch_directory.h"
@@ -76,6 +77,20 @@ TEST(StoredMembers, AnOriginAndTheNamesOfTasksAreKept) {
   const std::string progress =
       seal({"progress", 1}, R"({"stage":"running","tasks":2,"task_names":["10"]})");
   expect_kept(progress, ledger::encode(*ledger::decode_progress(progress)));
+}
+
+TEST(StoredMembers, Version1OfARecordingIsKept) {
+  const std::string stored =
+      R"({"run_id":"9dfc8a43b4a5","tracks":{"interval":1.0,"until":1.5,"rates":[)"
+      R"([[2.0,1000000,0.5,500000],2.25,1.5],[[8.0,1000000],8.0,1.0],[[],0.0,0.0],[[],0.0,0.0],)"
+      R"([[],0.0,0.0],[[],0.0,0.0]],"held":[4096.0,1000000,null,0],"last_held":4096,)"
+      R"("gpus":{"GPU-a":[[80.0,1000000],[1024.0,1000000]]}},"programs":[{"name":"a","count":2,)"
+      R"("cpu_seconds":2.0,"peak_held_bytes":4096,"peak_at_seconds":0.75}],)"
+      R"("victims":[{"name":"a","pid":7,"held_bytes":4096,"at_seconds":1.5}]})";
+  const job::Recording recording = decode<job::Recording>(stored).take();
+  expect_kept(stored, dump(recording));
+  EXPECT_THAT(timeline_of(recording.tracks).cpus, testing::ElementsAre(2, 0.5));
+  EXPECT_THAT(timeline_of(recording.tracks).read, testing::ElementsAre(8, std::nullopt));
 }
 
 INSTANTIATE_TEST_SUITE_P(Releases, StoredTest,

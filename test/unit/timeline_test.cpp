@@ -79,7 +79,7 @@ TEST(Timeline, SavedTracksGoOnAsTheOriginalsDo) {
   Tracks saved = kept;
   for (int second = 1; second < 400; ++second) {
     Sample now = using_up(second * second * 1ms, mib(second % 37));
-    now.gpus["GPU-1"] = {1, mib(second), second % 2 * 100};
+    now.gpus["GPU-1"] = {1, mib(second), second % 2 * 77.7};
     kept = with_sample(kept, now, second * 1010ms);
     saved = *decode<Tracks>(dump(with_sample(saved, now, second * 1010ms)));
   }
