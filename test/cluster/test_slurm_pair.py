@@ -206,7 +206,8 @@ def test_a_user_on_the_first_node_sees_her_running_job_on_the_second(cluster):
     job = cluster.submit("-w node2 --mem 200M --job-name far", "sleep 999 | hold 50")
     cluster.output(job, 1)
     wait_until(lambda: '"name":"hold"' in pair.on(
-        "node2", BUILD / "pinfold", "report", "--config", CONFIG, "--json", "--job", job))
+        "node2", BUILD / "pinfold", "report", "--config", CONFIG, "--json", "--job", job),
+        "a sample")
     try:
         for node in "node2", "node1":
             pair.on(node, "systemd-run", "--unit", "agent", BUILD / "pinfold-agent",

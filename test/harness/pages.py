@@ -89,6 +89,22 @@ def html_plots(browser):
     return plots
 
 
+def svg_plots(page):
+    """{title: points} of each plot with one line, for a guest, in which Chromium is too slow."""
+    plots = {}
+    for title, unit, figure in re.findall(r"<b>([^<]*)</b>(?: \((.*?)\))?(.*?)</figure>", page):
+        across = re.findall(r'"across" x="([\d.]+)%"[^>]*>([^<]*)', figure)
+        up = re.findall(r'"up" x="[^"]*" y="([\d.]+)%"[^>]*>([^<]*)', figure)
+        area = re.search(r'class="area line0" d="([^"]*)', figure)
+        if not area:
+            continue
+        width = number(across[-1][1]) * 100 / float(across[-1][0])
+        height = float(up[-1][1]) * UNITS[unit] * 100 / (100 - float(up[-1][0]))
+        plots[title] = [(float(x) / 1000 * width, (1 - float(y) / 1000) * height)
+                        for y, x in re.findall(r"V([\d.]+)H([\d.]+)", area[1])]
+    return plots
+
+
 def during(points, start, end):
     """The values between two moments. There is at least one."""
     values = [value for time, value in points if start <= time <= end]

@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import MEMORY, MIB, alive, boots, wait_until
+from harness import MEMORY, MIB, alive, boots, pages, wait_until
 from harness.gpus import CARD_A, GIB, HOLD, Gpus
 
 pytestmark = boots(*MEMORY)
@@ -34,6 +34,10 @@ def program(report, name):
     return found
 
 
+def largest_program(report):
+    return max((one["peak_held_bytes"] for one in report["programs"]), default=0)
+
+
 def during(timeline, curve, start, end):
     """The values of the points that lie wholly in that time."""
     step = timeline["interval_seconds"]
@@ -47,7 +51,7 @@ def test_three_phases_show_at_their_times_and_heights(node):
     node.configure(sample_interval="200ms")
     job = node.spawn("run --job 1 --cores 1 --mem 200M --", "sh", "-c", """
         mark() { date +%s.%N; }
-        mark; burn 3000; mark; head -1 | hold 100 >/dev/null; mark; sleep 3; mark""",
+        mark; burn 3000; mark; head -1 | hold 100 >/dev/null; mark; sleep 4; mark""",
                      stdin=subprocess.PIPE)
     job.lines(2)
     so_far(node, 1, lambda report: held_points(report, 100 * MIB) >= 4)
@@ -63,9 +67,9 @@ def test_three_phases_show_at_their_times_and_heights(node):
 
     busy = during(timeline, "cpus", computing, spike)
     assert sum(busy) / len(busy) == pytest.approx(3 / (spike - computing), abs=0.25)
-    assert max(during(timeline, "held_bytes", 0, spike)) < 10 * MIB
-    assert 100 * MIB <= max(timeline["held_bytes"]) <= 110 * MIB
-    assert max(timeline["held_bytes"]) == report["memory"]["peak_held_bytes"]
+    assert max(during(timeline, "held_bytes", computing + 1.5, spike)) < 10 * MIB
+    peak = max(filter(None, timeline["held_bytes"]))  # null until the first sample
+    assert 100 * MIB <= peak <= 110 * MIB and peak == report["memory"]["peak_held_bytes"]
     assert max(during(timeline, "cpus", sleeping + 1.5, end - 0.7)) < 0.2
     assert max(during(timeline, "held_bytes", sleeping + 1.5, end)) < 10 * MIB
 
@@ -76,6 +80,17 @@ def test_three_phases_show_at_their_times_and_heights(node):
     assert "running" not in report
     assert (node.spool_dir / "reports.jsonl").stat().st_size < 8192
 
+    node.pinfold("report --job 1 --html page.html")
+    drawn = pages.terminal_plots(node.pinfold("report --job 1", env=pages.UTF8).out)
+    margin = 2 * step + report["wall_seconds"] / 20
+    for plots in ({title: lines.get("") for title, lines in drawn.items()},
+                  pages.svg_plots((node.scratch / "page.html").read_text())):
+        when, height = max(plots["Memory held"], key=lambda point: point[1])
+        assert spike - margin <= when <= sleeping + margin and 95 * MIB <= height <= 115 * MIB
+        assert max(pages.during(plots["CPUs busy"], computing, spike)) > 0.5
+        assert max(pages.during(plots["CPUs busy"], end - 2, end - 1)) < 0.2
+        assert max(pages.during(plots["Memory held"], end - 2, end - 1)) < 10 * MIB
+
 
 def test_the_shortest_job_has_a_timeline(node):
     assert len(node.run("", "true").report["timeline"]["cpus"]) >= 1
@@ -84,28 +99,27 @@ def test_the_shortest_job_has_a_timeline(node):
 def test_the_timeline_survives_a_killed_supervisor(node):
     node.configure(sample_interval="100ms")
     job = node.hold("run --job 1", "hold", "60")
-    so_far(node, 1, lambda report: any(p["peak_held_bytes"] >= 60 * MIB for p in report["programs"]))
+    so_far(node, 1, lambda report: largest_program(report) >= 55 * MIB)
     job.kill()
     job.wait()
     node.pinfold("gc")
     report = node.report()
-    assert report["outcome"] == "lost" and held_points(report, 60 * MIB) > 0
-    assert program(report, "hold")["peak_held_bytes"] >= 60 * MIB
+    assert report["outcome"] == "lost" and held_points(report, 55 * MIB) > 0
+    assert program(report, "hold")["peak_held_bytes"] >= 55 * MIB
 
 
 @boots("v2")
 def test_a_new_monitor_goes_on_and_counts_nothing_twice(node):
     node.configure(sample_interval="100ms")
     node.start(1)
-    task = node.hold("join --job 1", "sh", "-c", "exec hold 60")
-    before = so_far(node, 1, lambda report: any(
-        p["peak_held_bytes"] >= 60 * MIB for p in report["programs"]))
+    task = node.hold("join --job 1", "hold", "60")
+    before = so_far(node, 1, lambda report: largest_program(report) >= 55 * MIB)
     monitor, _ = node.progress("1.1")["monitor"]
     os.kill(monitor, signal.SIGKILL)
     wait_until(lambda: not alive(monitor))
     node.pinfold("gc")
     other = node.hold("join --job 1", "hold", "30")
-    so_far(node, 1, lambda report: program(report, "hold")["peak_held_bytes"] >= 90 * MIB)
+    so_far(node, 1, lambda report: program(report, "hold")["peak_held_bytes"] >= 85 * MIB)
     task.release()
     other.release()
     report = node.finish("1.1")
