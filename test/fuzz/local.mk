@@ -14,7 +14,7 @@ fuzz_sources = test/fuzz/main.cpp $(fuzz_targets) \
   $(addprefix src/proc/,host.cpp mounts.cpp process.cpp) \
   src/report/report.cpp src/report/verdict.cpp \
   $(addprefix src/resource/,job_id.cpp job_settings.cpp origin.cpp request.cpp request_text.cpp \
-    resource_json.cpp usage.cpp) \
+    requested.cpp resource_json.cpp timeline.cpp usage.cpp) \
   src/scratch/areas.cpp src/scratch/view.cpp \
   src/topology/compact.cpp src/topology/topology.cpp
 fuzz_objects = $(fuzz_sources:%.cpp=fuzz/%.fuzz.o)
