@@ -26,6 +26,8 @@ def pytest_addoption(parser):
     parser.addoption("--boot", choices=BOOTS, default="host", help="the boot that this is")
     parser.addoption("--plan", help="run nothing; write each boot's tests to this file")
     parser.addoption("--keep-reports", help="append every job's report to this file")
+    parser.addoption("--long", choices=("no", "only", "too"), default="no",
+                     help="whether to run the tests that are marked with long_on")
     parser.addoption("--soak-jobs", type=int, default=150, help="how many jobs the soak runs")
     parser.addoption("--seed", type=int, default=1, help="for the soak's random choices")
 
@@ -33,6 +35,16 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     if config.option.boot != "host" and not Path("/.guest").is_dir():
         raise pytest.UsageError("these tests rearrange the machine; run them with test/run")
+
+
+def is_long(item, boot):
+    """A place is a boot, a mode of Slurm, or both, as in "slurm bare". No place means all."""
+    mode = item.callspec.params.get("slurm_mode") if hasattr(item, "callspec") else None
+    places = [set(place.split()) for marker in item.iter_markers("long_on")
+              for place in marker.args or [""]]
+    if set().union(*places) - {*BOOTS, "bare", "native", "cloud", "tmpfs"}:
+        raise pytest.UsageError(f"{item.nodeid}: long_on() takes boots and modes of Slurm")
+    return any(place <= {boot, mode} for place in places)
 
 
 @pytest.hookimpl(trylast=True)
@@ -45,7 +57,8 @@ def pytest_collection_modifyitems(config, items):
         if not markers or not all(set(marker.args) <= set(BOOTS) for marker in markers):
             raise pytest.UsageError(f"{item.nodeid} needs @boots(...) with some of {list(BOOTS)}")
         for name in set(BOOTS).intersection(*(marker.args for marker in markers)):
-            plan[name].append(item)
+            if config.option.long in ("too", "only" if is_long(item, name) else "no"):
+                plan[name].append(item)
     items[:] = plan[config.option.boot]
     if config.option.plan:
         names = {name: [item.nodeid for item in chosen] for name, chosen in plan.items()}

@@ -9,7 +9,7 @@ import signal
 
 import pytest
 
-from harness import MIB, alive, boots, cpus_of, kernel
+from harness import MIB, alive, boots, cpus_of, kernel, long_on
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
 from harness.gridengine import (CPUS, OCS, OCS_91, V1, V2, WAIT, WIDEN, bound_to, call,
                                 cpu_seconds, size, wait_until)
@@ -88,6 +88,7 @@ def test_slots_are_cores_if_the_site_says_so(grid, node):
     assert three.report()["grant"]["memory_bytes"] == 3 * 0o24 * MIB
 
 
+@long_on("gridengine-v1")
 def test_qdel_h_rt_suspend_resume_and_requeue(grid, node):
     def state(job):
         return node.ps()[f"{job.number}.1"]["state"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, alive, boots
+from harness import MIB, alive, boots, long_on
 from harness.gpus import CARD_A, CARD_B, Gpus
 from harness.gridengine import (ENV, EXECD_PARAMS, PREFIX, SPOOL, USER, V1, V2, WAIT, WIDEN,
                                 bound_to, call, execd_params, follow_manual, install_programs,
@@ -41,6 +41,7 @@ def complaints(node):
 
 
 @boots(V2, V1)
+@long_on("gridengine-v1")
 def test_pinfold_has_none_of_the_three_faults(grid):
     assert faults_of_today(grid) == {"memory": False, "cpus": False, "hopper": False}
 

@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import MIB, alive, boots, cgroup_of, kernel
+from harness import MIB, alive, boots, cgroup_of, kernel, long_on
 from harness.faults import fault
 from harness.gridengine import (CPUS, ENV, OCS_91, PREFIX, USER, V1, V2, WAIT, bound_to, call,
                                 config_link, cpu_seconds, load, wait_until)
@@ -19,6 +19,7 @@ INHERIT = "qrsh -inherit -nostdin -V"
 DAEMON = "echo $(setsid sh -c 'echo $$; exec sleep 999 <&- >&- 2>&-' &)"
 
 
+@long_on("gridengine")
 def test_qrsh_and_the_tasks_of_a_parallel_job(grid, node):
     grid.spare_daemons()
     (node.scratch / "task").write_text(f"PATH=$1; {CPUS}; burn 700; {DAEMON}")

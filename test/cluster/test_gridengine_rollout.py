@@ -2,7 +2,7 @@
 
 import os
 
-from harness import MIB, boots, cpus_of, kernel
+from harness import MIB, boots, cpus_of, kernel, long_on
 from harness.gridengine import V1, V2, bound_to, call, set_queue
 from harness.ssh import check_session_joins
 
@@ -22,6 +22,7 @@ def test_a_session_joins_the_job_and_its_private_areas(grid, sshd, node):
 
 
 @boots(V2, V1)
+@long_on("gridengine-v1")
 def test_an_oom_kill_ends_the_whole_job_and_the_sites_epilog_still_runs(grid, node):
     grid.leave_memory_to_the_kernel()
     node.configure(oom_kills="job")
@@ -41,6 +42,7 @@ def test_an_oom_kill_ends_the_whole_job_and_the_sites_epilog_still_runs(grid, no
 
 
 @boots(V2, V1)
+@long_on("gridengine-v1")
 def test_in_watch_mode_a_job_far_over_its_request_finishes_untouched(grid, node):
     node.configure(mode="watch", sample_interval="200ms",
                    gridengine={"memory_complexes": ["mem"], "cores_from_slots": True})

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel
+from harness import MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel, long_on
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
 from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, ours_in, requests, wait_until
 from harness.strays import strays_live
@@ -59,6 +59,7 @@ def test_a_batch_job_is_limited_cleaned_up_and_reported_to_the_master(slurm, nod
     assert json.loads(slurm.host()["Extra"])["rack"] == 7
 
 
+@long_on("bare")
 def test_a_lone_srun_returns_though_its_tasks_leave_daemons(slurm, node):
     srun = slurm.as_user("srun -n 2 stray daemon lock")
     wait_until(lambda: srun.poll() is not None, "srun")
@@ -96,6 +97,7 @@ def test_steps_keep_to_their_cores_and_the_script_speaks_for_the_job(slurm, node
 
 
 @also_on_v1
+@long_on("slurm bare", "slurm-v1 native")
 def test_a_job_that_outgrows_its_memory_is_killed(slurm):
     job = slurm.submit("--mem 60M", "exec hold 200")
     report = job.report()
@@ -106,6 +108,7 @@ def test_a_job_that_outgrows_its_memory_is_killed(slurm):
 
 
 @also_on_v1
+@long_on("slurm bare", "slurm-v1 native")
 def test_a_gpu_job_in_a_pid_namespace_shows_its_use_and_both_pids(slurm, node):
     gpus = Gpus(node, CARD_A, CARD_B)
     opens = """for file in /dev/gpu0 /dev/gpu1; do case $( (: <$file) 2>&1) in
@@ -131,6 +134,7 @@ def test_a_gpu_job_in_a_pid_namespace_shows_its_use_and_both_pids(slurm, node):
     assert forger.out.split() == ["EPERM", "EPERM"]
 
 
+@long_on("native")
 def test_a_suspended_jobs_cores_go_to_another_job(slurm):
     # Not --exclusive: that takes the GPUs too, which a suspended job keeps.
     first = slurm.submit("-c 8 --mem 100M", "exec hold", hold=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel
+from harness import BUILD, MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel, long_on
 from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, wait_until
 from harness.strays import frozen
 
@@ -50,6 +50,7 @@ def test_without_pinfold_a_job_outlives_its_killed_slurmstepd(slurm):
 
 
 @also_on_v1
+@long_on("slurm bare", "slurm-v1 native")
 def test_a_job_does_not_outlive_its_killed_slurmstepd(slurm):
     job, task = kill_stepd_and_cancel(slurm)
     assert not alive(task)

@@ -7,7 +7,7 @@ import signal
 import subprocess
 from pathlib import Path
 
-from harness import alive, boots, kernel
+from harness import alive, boots, kernel, long_on
 from harness.reports import assert_origin
 from harness.slurm import only, wait_until
 
@@ -60,6 +60,7 @@ def dismissal_that_awaits_slurmctld():
                         return helper
 
 
+@long_on("native")
 def test_a_step_that_is_dismissed_again_is_counted_out_once(slurm, node):
     # Without a script every step speaks for the job, so its helper turns to slurmctld at the end.
     salloc = slurm.as_user("salloc --no-shell -n 2 -c 2").ends()

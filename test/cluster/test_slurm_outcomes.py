@@ -8,7 +8,7 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import MIB, boots, kernel
+from harness import MIB, boots, kernel, long_on
 from harness.gpus import CARD_A, CARD_B, Gpus, unmeasured
 from harness.slurm import only, wait_until
 from harness.terminal import Terminal
@@ -21,6 +21,7 @@ def page(slurm, job):
     return slurm.node.pinfold(f"report --job {job.id}").out
 
 
+@long_on("native")
 def test_each_ending_has_its_outcome(slurm):
     cancelled = slurm.submit("--mem 512", "trap 'exit 0' TERM; echo $$; sleep 999 & wait")
     cancelled.pid()
@@ -51,6 +52,7 @@ def test_an_interactive_job_is_told_of_its_oom_kill(slurm, node):
     wait_until(lambda: len(node.reports()) == 2, "the second report")
 
 
+@long_on("bare")
 def test_a_shell_that_outlives_an_oom_kill_shows_the_cause_at_once(slurm, node):
     terminal = Terminal(node, *"srun --pty --mem 64 sh".split(), user=slurm.user, group=slurm.user)
     terminal.type("use fill 200\n")

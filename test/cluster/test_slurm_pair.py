@@ -8,7 +8,7 @@ from datetime import datetime
 
 import pytest
 
-from harness import BUILD, MIB, boots, pair, ssh
+from harness import BUILD, MIB, boots, long_on, pair, ssh
 from harness.slurm import accounts, jobstats_in, ours_in, requests, wait_until
 from harness.slurm_pair import CONFIG, DELIVERED, PLUGIN, Cluster
 
@@ -322,6 +322,7 @@ def test_a_node_that_loses_power_is_named_before_and_after_it_is_back(publishing
     assert (summary["worst_host"]["name"], summary["worst_host"]["went_down"]) == ("node2", True)
 
 
+@long_on("slurm-pair")
 def test_mpi_over_ssh_is_wholly_accounted_for_where_slurm_makes_no_cgroups(machines):
     machines.bring_up(plugin=f"{PLUGIN} no-extra", mode="bare")
     check_mpi_over_ssh(machines)

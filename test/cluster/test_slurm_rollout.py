@@ -4,7 +4,7 @@ import os
 import signal
 from pathlib import Path
 
-from harness import MIB, alive, boots, kernel
+from harness import MIB, alive, boots, kernel, long_on
 from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, wait_until
 from harness.ssh import REFUSED, check_session_joins
 
@@ -12,6 +12,7 @@ pytestmark = boots("slurm")
 
 
 @also_on_v1
+@long_on("slurm bare", "slurm-v1 native")
 def test_a_session_and_a_step_join_the_job_and_its_private_areas(slurm, sshd, node):
     sshd.configure("jobs-only")
     node.configure(rules=[{"partition": "main", "user": "ada", "private": ["tmp", "shm", "ipc"]}])
@@ -26,6 +27,7 @@ def test_a_session_and_a_step_join_the_job_and_its_private_areas(slurm, sshd, no
 
 
 @also_on_v1
+@long_on("slurm bare", "slurm-v1 native")
 def test_an_oom_kill_ends_the_whole_job_where_a_rule_says_so(slurm, node):
     node.configure(rules=[{"account": "physics", "oom_kills": "job"}])
     job = slurm.submit("--mem 60M --account physics", "hold 200 </dev/null; hold", hold=True)

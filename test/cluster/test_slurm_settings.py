@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, alive, boots, cpus_of, id_set, kernel
+from harness import MIB, alive, boots, cpus_of, id_set, kernel, long_on
 from harness.gpus import CARD_A, CARD_B, Gpus
 from harness.slurm import PLUGSTACK, only, release, wait_until
 from harness.strays import strays_live
@@ -25,6 +25,7 @@ def host_pid(*command):
 
 
 @only("cloud", "tmpfs", "namespaces")
+@long_on("cloud")
 def test_a_gpu_job_with_a_step_is_limited_cleaned_up_and_reported(slurm, node):
     Gpus(node, CARD_A, CARD_B)
     assert set(re.findall(r"^\w+", slurm.diagnosis(), re.M)) == {"ok"}, slurm.diagnosis()
@@ -48,6 +49,7 @@ def test_a_gpu_job_with_a_step_is_limited_cleaned_up_and_reported(slurm, node):
 
 
 @only("tmpfs", "namespaces")
+@long_on("tmpfs")
 def test_a_job_in_a_container_does_not_outlive_its_killed_slurmstepd(slurm):
     job = slurm.submit("", "exec hold 1", hold=True)
     task = host_pid("hold", "1")
@@ -57,6 +59,7 @@ def test_a_job_in_a_container_does_not_outlive_its_killed_slurmstepd(slurm):
 
 
 @only("tmpfs")
+@long_on("tmpfs")
 def test_a_broken_host_drains_whoever_runs_the_prolog(slurm, node):
     job = slurm.submit("--gres gpu:1", "echo ran")
     wait_until(lambda: "DRAIN" in slurm.host()["State"], "the node to drain")

@@ -10,7 +10,8 @@ from harness.sanitizers import unsanitized
 
 MIB = 1 << 20
 boots = pytest.mark.boots
+long_on = pytest.mark.long_on
 
 __all__ = ["BUILD", "LAYOUTS", "MEMORY", "MIB", "NUMA", "OLD_KERNEL", "SOURCE", "alive", "boots",
-           "cgroup_of", "cpus_of", "fault", "hide", "id_set", "payload", "unsanitized",
+           "cgroup_of", "cpus_of", "fault", "hide", "id_set", "long_on", "payload", "unsanitized",
            "wait_until"]

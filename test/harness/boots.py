@@ -9,27 +9,28 @@ class Boot(NamedTuple):
     systemd: bool = False
     options: str = "--node-mem 1024 --disk 512 --swap 256"  # more for test/guest/run
     pair: bool = False  # two machines, from test/guest/pair
+    keeps_pace: bool = False  # its workloads are sized for the kernel's default speed
 
 
 # Longest first, since they start in this order.
 BOOTS = {
+    "slurm": Boot("v2", "2x2x2", systemd=True),
+    "v2": Boot("v2", "2x2x1"),
     "slurm-pair": Boot("v2", systemd=True, options="--node-mem 1536", pair=True),
     "gridengine-pair": Boot("v2", systemd=True, options="--node-mem 1536", pair=True),
-    "v2": Boot("v2", "2x2x1"),
-    "v1": Boot("v1", "2x2x1"),
-    "gridengine": Boot("v2", "2x2x1", systemd=True),
-    "gridengine-v1": Boot("v1", "2x2x1"),
-    "slurm": Boot("v2", "2x2x2", systemd=True),
-    "slurmdbd": Boot("v2", systemd=True),
-    "slurm-v1": Boot("v1", "2x2x2"),
-    "needs-v2": Boot("v2"),
-    "needs-v1": Boot("v1"),
-    "hybrid": Boot("hybrid", "1x2x2"),
-    "cpuset": Boot("cpuset"),
+    "needs-v2": Boot("v2", keeps_pace=True),
     "systemd": Boot("v2", systemd=True),
+    "gridengine": Boot("v2", "2x2x1", systemd=True),
+    "v1": Boot("v1", "2x2x1"),
+    "gridengine-v1": Boot("v1", "2x2x1"),
+    "slurmdbd": Boot("v2", systemd=True),
+    "cpuset": Boot("cpuset"),
+    "hybrid": Boot("hybrid", "1x2x2"),
+    "needs-v1": Boot("v1", keeps_pace=True),
+    "slurm-v1": Boot("v1", "2x2x2"),
     "systemd-hybrid": Boot("hybrid", systemd=True),
-    "isolated": Boot("v2", "1x4x1", options="--node-mem 1024 --kernel-arg isolcpus=2-3"),
     "host": Boot(None),
+    "isolated": Boot("v2", "1x4x1", options="--node-mem 1024 --kernel-arg isolcpus=2-3"),
 }
 
 LAYOUTS = ("v2", "v1", "hybrid", "cpuset")

@@ -50,9 +50,16 @@ test/bin/installed-execd: docs/examples/execd.c test/installed
 clean-local:
 	rm -rf test/installed test/packages
 
+# The tests that CI leaves out. LONG_TESTS goes to test/run: LONG_TESTS='v1 -k soak'
+.PHONY: check-long
+check-long: all system-test-programs
+	$(srcdir)/scripts/install-packages guest test gridengine slurm slurmdbd mpi
+	TEST_BUILD=$(abs_builddir) $(srcdir)/test/run $(LONG_TESTS) --long=only
+
 # The soak at its full length. SOAK_FLAGS goes to pytest: make soak SOAK_FLAGS=--seed=7
 .PHONY: soak
 soak: all system-test-programs
 	$(srcdir)/scripts/install-packages guest test
-	BOOT_TIME_LIMIT=14400 $(srcdir)/test/run test/system/test_soak.py --soak-jobs=5000 -s $(SOAK_FLAGS)
+	BOOT_TIME_LIMIT=14400 $(srcdir)/test/run test/system/test_soak.py --long=too --soak-jobs=5000 \
+	  -s $(SOAK_FLAGS)
 	grep -h ^soak: test/results/v[12]/log

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LAYOUTS, MEMORY, OLD_KERNEL, alive, boots, fault, kernel, wait_until
+from harness import LAYOUTS, MEMORY, OLD_KERNEL, alive, boots, fault, kernel, long_on, wait_until
 from harness.faults import NO_FREEZER, halts
 from harness.strays import frozen, hold_unkillable, stray, strays_live
 
@@ -57,6 +57,7 @@ def nest(node, job, pid):
 
 
 @kernels
+@long_on("hybrid")
 def test_cgroups_that_the_job_made_go_too(node, env):
     job = node.hold("run --job 1", *stray(node, "daemon"), env=env)
     nest(node, "1.1", job.task)
@@ -69,6 +70,7 @@ def test_cgroups_that_the_job_made_go_too(node, env):
 
 @pytest.mark.parametrize("calls, path", [
     ("open", "*/empty"), ("open,read", "*/empty/*"), ("remove", "*/empty")])
+@long_on("hybrid")
 def test_a_cgroup_may_vanish_during_the_walk(node, calls, path):
     job = node.hold("run --job 1", *stray(node, "daemon"),
                     env=OLD_KERNEL | fault("stop", calls, path, nth=1))
@@ -148,6 +150,7 @@ def test_a_stranger_that_gets_a_listed_pid_is_not_signalled(node):
     assert 2 < nth < 99
 
 
+@long_on("hybrid")
 def test_an_unkillable_process_keeps_only_its_own_grant(node, disk):
     node.configure(kill_timeout="300ms", sample_interval="100ms")
     with frozen(disk):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import alive, boots, fault, kernel, wait_until
+from harness import alive, boots, fault, kernel, long_on, wait_until
 from harness.gpus import CARD_A, CARD_B, GIB, HOLD, NEW_PIDS, Gpus, helpers
 from harness.strays import silenced
 
@@ -26,6 +26,7 @@ def by_job(node):
     return {report["job"]: report for report in node.reports()}
 
 
+@long_on("v1")
 def test_two_jobs_on_one_card_each_get_their_own_figures(node):
     gpus = Gpus(node, CARD_A, CARD_B)
     plain = node.hold("run --job 1 --gpu-mem 4G", *HOLD)
@@ -169,6 +170,7 @@ def test_a_job_of_very_many_processes_is_mapped_less_often_than_it_is_sampled(no
 
 
 @pytest.mark.parametrize("action", ["flag", "kill"])
+@long_on("v1")
 def test_a_job_over_its_share(node, action):
     gpus = Gpus(node, CARD_A, over_share=action)
     within = node.hold("run --job 1 --gpu-mem 1G")
@@ -233,6 +235,7 @@ def test_mig_instances_are_fenced_and_have_memory_but_no_utilization(node):
     assert device["mean_utilization_percent"] is device["busy_seconds"] is None
 
 
+@long_on("v1")
 def test_a_failing_card_gives_nulls_and_a_note_for_itself_alone(node):
     cards = [f"card GPU-{minor} {minor} {GIB}" for minor in range(4)]
     gpus = Gpus(node, *cards)
@@ -251,6 +254,7 @@ def test_a_failing_card_gives_nulls_and_a_note_for_itself_alone(node):
     assert devices[1]["health"] and devices[2]["health"]
 
 
+@long_on("v1")
 def test_a_crashing_driver_harms_no_job_and_the_account_goes_on(node):
     gpus = Gpus(node, CARD_A)
     job = node.hold("run --job 1 --gpus 1")
@@ -267,6 +271,7 @@ def test_a_crashing_driver_harms_no_job_and_the_account_goes_on(node):
     assert (device["peak_memory_bytes"], device["process_count"]) == (2 * GIB, 1)
 
 
+@long_on("v1")
 def test_a_hung_driver_delays_no_teardown(node):
     gpus = Gpus(node, CARD_A, driver_timeout="1h")
     node.run("", "true")
@@ -277,6 +282,7 @@ def test_a_hung_driver_delays_no_teardown(node):
     assert node.reports()[-1]["devices"][0]["peak_memory_bytes"] is None
 
 
+@long_on("v1")
 def test_the_figures_outlive_the_supervisor(node):
     gpus = Gpus(node, CARD_A)
     job = node.hold("run --job 1 --gpus 1")
@@ -304,6 +310,7 @@ def test_a_card_that_is_lost_later_or_leaves_mig_mode_is_noticed(node):
 
 
 @pytest.mark.parametrize("failure", ["hang", "crash", "lost"])
+@long_on("v1")
 def test_a_driver_that_fails_at_discovery_is_asked_once_and_opens_no_fence(node, failure):
     gpus = Gpus(node, f"fault {failure}", CARD_A, driver_timeout="1s")
     card = Path("/dev/nvidia1")

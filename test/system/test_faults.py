@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import NUMA, alive, boots, cgroup_of, fault, kernel, unsanitized, wait_until
+from harness import NUMA, alive, boots, cgroup_of, fault, kernel, long_on, unsanitized, wait_until
 from harness.agent import Agent
 from harness.disks import full
 from harness.strays import frozen, hold_unkillable, stray, strays_live
@@ -59,6 +59,7 @@ def labels(count):
     return " ".join(f"--label {key}={'x' * 250}" for key in range(count))
 
 
+@long_on("v1")
 def test_jobs_come_and_go_while_the_spool_fails(node, failing):
     failure = failing("spool_dir")
     living = node.hold("run --job 1 --cores 1")
@@ -150,6 +151,7 @@ def with_descriptors(count):
     return ["prlimit", f"--nofile={count}"]
 
 
+@long_on("v1")
 def test_a_run_with_too_few_descriptors_is_refused_or_whole(node):
     living = node.hold("run --job 1 --cores 1")
     for count in range(4, 100):
@@ -165,6 +167,7 @@ def test_a_run_with_too_few_descriptors_is_refused_or_whole(node):
     living.release()
 
 
+@long_on("v1")
 def test_a_crowd_is_killed_with_fewer_descriptors_than_it_has_members(node):
     node.start("1.1")
     node.pinfold("join --job 1.1 --", *stray(node, "crowd"))

@@ -126,7 +126,7 @@ def test_the_warning_goes_only_where_it_does_no_harm(node, user):
 @boots("host")
 @pytest.mark.parametrize("text, message", [
     ("idle_gpus_end = '2h'", ":1: idle_gpus_end would end a job without a warning"),
-    ("idle_gpus_warn = '2h'\nidle_gpus_end = '120m'", ":2: idle_gpus_end (2 h 0 min) is not longer"),
+    ("idle_gpus_warn = '2h'\nidle_gpus_end = '120m'", ":2: idle_gpus_end (2 h 0 min) is not"),
     ("idle_gpus_warn = '1h'\nidle_gpus_end = '2h'\n[[rules]]\nuser = 'ada'\nidle_gpus_warn = '3h'",
      ":3: idle_gpus_end (2 h 0 min) is not longer than idle_gpus_warn (3 h 0 min)"),
     ("idle_gpus_warn = 30", "with its unit"), ("idle_gpus_warn = '0s'", "above 0"),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MEMORY, MIB, boots, hide, kernel
+from harness import MEMORY, MIB, boots, hide, kernel, long_on
 
 pytestmark = boots(*MEMORY)
 
@@ -37,6 +37,7 @@ def test_a_limit_too_small_for_any_process_is_named(node):
     assert done.returncode in (125, 137) and "more with --mem" in done.err
 
 
+@long_on("hybrid")
 def test_page_cache_is_no_overrun_and_is_not_held(node, disk):
     node.configure(sample_interval="50ms")
     script = f"dd if=/dev/zero of={disk}/large bs=1M count=80 conv=fsync && exec hold"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, boots, kernel
+from harness import MIB, boots, kernel, long_on
 from harness.workloads import PLENTY, WORKLOADS, Workload, advice, data, next_step, prepared, run
 
 pytestmark = boots("needs-v2", "needs-v1")
@@ -18,7 +18,14 @@ def two_lists():
         GENERATIONS.write_text("n")
 
 
-@pytest.mark.parametrize("name", WORKLOADS)
+def marks_of(name):
+    """CI runs each way to use memory on v2, and one of each kind of memory on v1."""
+    if name in ("sort", "xz", "SQLite"):  # more real programs, beside Python and Java
+        return [long_on()]
+    return [] if name in ("spike", "mapped file", "streamed file") else [long_on("needs-v1")]
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=marks_of(name)) for name in WORKLOADS])
 def test_the_advised_memory_is_enough_and_not_far_more(node, disk, name):
     workload = WORKLOADS[name]
     with prepared(workload, disk) as directory:
@@ -35,6 +42,7 @@ def test_the_advised_memory_is_enough_and_not_far_more(node, disk, name):
     assert advised <= next_step(2 * workload.need)
 
 
+@long_on("needs-v1")
 def test_the_advice_leaves_room_for_a_large_read_ahead(node, disk):
     setting = Path("/sys/block/vda/queue/read_ahead_kb")
     before, workload = setting.read_text(), WORKLOADS["streamed file"]
@@ -51,12 +59,14 @@ def test_the_advice_leaves_room_for_a_large_read_ahead(node, disk):
         assert second["memory"]["refault_bytes"] <= advised * MIB / 10
 
 
+@long_on("needs-v1")
 def test_a_program_that_streams_after_another_has_ended_does_not_raise_the_need(node, disk):
     workload = Workload(16, f"use fill 16 sleep 1500; {data(320)}; sleep 1")
     with prepared(workload, disk) as directory:
         assert advice(node, run(node, workload, directory, PLENTY)) == 32
 
 
+@long_on("needs-v1")
 def test_a_file_that_a_live_process_has_unmapped_still_counts(node, disk):
     script = ("import mmap, time; time.sleep(1); file = open('data', 'r+b');"
               "mmap.mmap(file.fileno(), 0, mmap.MAP_SHARED | mmap.MAP_POPULATE).close();"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import MIB, NUMA, boots, cpus_of, fault, id_set, kernel, wait_until
+from harness import MIB, NUMA, boots, cpus_of, fault, id_set, kernel, long_on, wait_until
 from harness.faults import struck
 
 pytestmark = boots(*NUMA)
@@ -30,6 +30,7 @@ def granted(node, job):
     return id_set(node.ps()[job]["grant"]["cpus"])
 
 
+@long_on("v1")
 def test_fifty_launches_at_once_never_overlap(node):
     node.pinfold("zones")  # fills the topology cache
     gate, opener = os.pipe()
@@ -47,6 +48,7 @@ def test_fifty_launches_at_once_never_overlap(node):
     assert len(node.reports()) == 4
 
 
+@long_on("v1")
 def test_cores_that_change_hands_are_never_held_twice(node):
     """Each job claims its CPU with a directory, which fails if another job has that CPU."""
     claim = ('while read key cpu; do [ $key = Cpus_allowed_list: ] && break; done '

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MIB, NUMA, boots, kernel, wait_until
+from harness import BUILD, MIB, NUMA, boots, kernel, long_on, wait_until
 from harness.faults import fault, halts
 from harness.gpus import HOLD
 
@@ -74,6 +74,7 @@ def test_a_jobs_tasks_share_them_and_no_other_job_does(node, user):
         node.finish(job)
 
 
+@long_on("v1")
 def test_removal_follows_no_link_and_takes_any_depth(node, user, disk):
     node.configure(private_tmp_dir=disk)
     kept = node.scratch / "kept"
@@ -110,6 +111,7 @@ def test_removal_crosses_no_mount_and_is_completed_later(node, user, disk):
     assert (kept / "file").read_text() == "precious"
 
 
+@long_on("v1")
 def test_the_jobs_end_does_not_wait_for_a_long_removal(node, user):
     """A stop at the tenth file stands for the time that a million would take."""
     job = node.spawn(f"run --user {user} --private shm -- sh -c", "cd /dev/shm; leave files 3000",

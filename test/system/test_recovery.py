@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from harness import LAYOUTS, NUMA, alive, boots, cpus_of, fault, id_set, kernel, wait_until
+from harness import LAYOUTS, NUMA, alive, boots, cpus_of, fault, id_set, kernel, long_on, wait_until
 from harness.faults import halts, struck
 from harness.strays import silenced, stray, strays_live
 
@@ -49,6 +49,7 @@ def test_run_killed_at_every_step(node):
     assert job > 10
 
 
+@long_on("v1")
 def test_start_killed_at_every_step(node):
     for job, env in each_step(node):
         owner = node.background("hold", stdin=subprocess.PIPE)
@@ -63,6 +64,7 @@ def test_start_killed_at_every_step(node):
     assert job > 5
 
 
+@long_on("v1")
 def test_finish_killed_at_every_step(node):
     """The job has no owner, so only a finish that has begun lets gc end it."""
     for job, env in each_step(node):
@@ -201,6 +203,7 @@ damages = pytest.mark.parametrize("damage", [
 
 
 @damages
+@long_on("v1")
 def test_a_damaged_ledger_is_rebuilt(node, damage):
     living = node.hold("run --cores 3")
     damage(node.state_dir / "ledger")
@@ -240,6 +243,7 @@ def test_the_cores_of_a_job_with_a_damaged_record_are_not_granted_again(node, da
     node.run("--cores 4", "true")
 
 
+@long_on("v1")
 def test_a_launch_reads_no_other_jobs_record(node):
     living = node.hold("run --job 1 --cores 1")
     assert not struck(node.run("--job 2 --cores 1", "true", env=fault("EIO", "open", "*/jobs/1.1")))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, boots, cgroup_of, kernel, wait_until
+from harness import BUILD, boots, cgroup_of, kernel, long_on, wait_until
 
 SETUP = BUILD / "pinfold-setup-cgroups"
 POINTER = Path("/run/pinfold/cgroup-root")
@@ -126,6 +126,7 @@ def test_it_goes_on_where_the_kernel_refuses_the_cpu_controller(bare):
 
 
 @boots("v2", "v1", "systemd")
+@long_on("systemd")
 def test_an_admin_user_can_be_given_the_root(bare, user):
     bare.call(SETUP, "--user", user)
     assert [path.owner() for path in (bare.state_dir, bare.spool_dir, bare.cgroup())] == [user] * 3
@@ -159,6 +160,7 @@ def anchors():
 
 @boots(*SYSTEMD)
 @pytest.mark.parametrize("failed_runs", [1, 2])
+@long_on("systemd-hybrid")
 def test_it_completes_what_failed_runs_left(bare, failed_runs):
     """From systemd 258 on, release 0.1 left its anchor in the scope's top, and then a second."""
     sleeper = ["setsid", "-f", "bash", "-c", "exec -a pinfold-anchor sleep infinity"]

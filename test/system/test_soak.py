@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, NUMA, boots, fault, kernel, payload, wait_until
+from harness import BUILD, NUMA, boots, fault, kernel, long_on, payload, wait_until
 from harness.agent import Agent
 from harness.sanitizers import SANITIZED
 from harness.strays import is_locked
@@ -191,6 +191,7 @@ def small_pages():
 
 
 @boots(*NUMA)
+@long_on("v1")
 def test_soak(node, request, small_pages):
     jobs, seed = request.config.option.soak_jobs, request.config.option.seed
     soak = Soak(node, seed)

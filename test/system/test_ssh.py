@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, MIB, alive, boots, cgroup_of, kernel, wait_until
+from harness import BUILD, MIB, alive, boots, cgroup_of, kernel, long_on, wait_until
 from harness.gpus import CARD_A, CARD_B, Gpus
 from harness.ssh import REFUSED, STACK, check_session_joins, environment_of
 
@@ -16,6 +16,7 @@ WHICH_JOB = "echo ${PINFOLD_JOB-none}"
 
 
 @boots("systemd", "systemd-hybrid", "v1")
+@long_on("systemd-hybrid")
 def test_a_session_is_limited_and_killed_with_its_job(sshd, node):
     sshd.configure("jobs-only")
     job = node.hold("run --job 7 --user ada --cores 1 --mem 100M --private tmp,shm,ipc",
@@ -60,6 +61,7 @@ def test_a_session_has_its_jobs_gpus_and_another_users_has_no_job(sshd, node):
 
 
 @boots("systemd", "v1")
+@long_on("v1")
 def test_sessions_that_race_with_the_jobs_end_are_inside_or_refused(sshd, node):
     sshd.configure("jobs-only")
     job = node.hold("run --job 7 --user ada")
