@@ -18,6 +18,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLongestIdleLook = 10s;
+constexpr Duration kLongestWarning = 30s;
 // Between two of the device helper's samples. After a longer one, nothing is known of that time.
 constexpr Duration kLongestSampleGap = 30s;
 
@@ -60,7 +61,16 @@ void IdleWatch::poll() {
   clock_ = clock_.after(idle_since_last_look(), in_force);
   if (clock_.idle == Duration::zero()) idle_since_ = age();
   if (clock_.action == IdleAction::warn) warn();
-  if (clock_.action == IdleAction::end) job_.log_failure(end(), "cannot end it for its idle GPUs");
+  if (clock_.action == IdleAction::end && !is_writing_warning()) {
+    job_.log_failure(end(), "cannot end it for its idle GPUs");
+  }
+}
+
+// An output that hangs must not keep the job alive for long.
+bool IdleWatch::is_writing_warning() {
+  if (!writer_ || uptime() >= writer_deadline_) return false;
+  const auto news = writer_->read(Duration::zero());
+  return !news && news.error().code == ETIMEDOUT;
 }
 
 // This host cannot know whether a job's other hosts are at work.
@@ -103,6 +113,7 @@ void IdleWatch::warn() {
                               format_duration(*in_force.end - in_force.warn))
                      : "end it if it no longer needs them, since no other job can have them";
     writer_.reset();
+    writer_deadline_ = uptime() + kLongestWarning;
     auto writer = tell_user_now(job_, concat("warning: ", finding, "; ", demand));
     job_.log_failure(writer, "cannot write the warning to its output");
     if (writer) writer_.emplace(std::move(writer).take());

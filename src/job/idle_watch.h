@@ -23,6 +23,7 @@ class IdleWatch {
   [[nodiscard]] std::optional<Duration> idle_since_last_look();
   [[nodiscard]] Duration age() const;
   void warn();
+  [[nodiscard]] bool is_writing_warning();
   Status end();
   Status kill_after_grace();
 
@@ -33,6 +34,7 @@ class IdleWatch {
   IdleClock clock_;
   Duration idle_since_{};                  // as age() counts
   std::optional<helper::Process> writer_;  // of the last warning
+  Duration writer_deadline_{};
 };
 
 }  // namespace pinfold::job

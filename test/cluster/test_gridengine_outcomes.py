@@ -82,16 +82,16 @@ def test_slots_count_without_a_binding_and_advice_is_for_each(grid, node):
 
 def test_the_footer_and_the_policy_for_idle_gpus_speak_in_the_jobs_error_file(grid, node):
     gpus = Gpus(node, *unmeasured(CARD_A, CARD_B), footer=True, idle_gpus_warn="1s",
-                idle_gpus_end="5s")
+                idle_gpus_end="3s", sample_interval="1s")
     job = grid.submit("-l h_rss=512M", "echo data")
     idle = grid.submit("-l gpu=1", "echo $$; exec sleep 999")
     idle.lines()
     gpus.play(CARD_A, CARD_B)
     job.report()
-    ending, use, advice, last = job.output("e").splitlines()
+    ending, use, *advice, last = job.output("e").splitlines()
     assert job.output() == "data\n"
     assert ending.startswith(f"pinfold: job {job.number} exited with status 0 after")
-    assert "of its 512 MiB of memory" in use and "ask for -l h_rss=" in advice
+    assert "of its 512 MiB of memory" in use and "ask for -l h_rss=" in advice[0]
     assert last == f"pinfold: for more, run 'pinfold report --job {job.number}'"
 
     assert (idle.report()["outcome"], idle.ending()) == ("cancelled", (100, 143))

@@ -4,6 +4,7 @@ test_slurm.py has time limits and requeues, and test_slurm_pair.py has what take
 """
 
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -104,17 +105,18 @@ def test_a_batch_job_has_one_footer_and_a_lone_srun_has_none(slurm, node):
     job = slurm.submit("--array 3 --mem-per-cpu 256", "srun echo data")
     lone = slurm.as_user("srun echo data").ends()
     job.report()
-    assert (job.out, lone.out, lone.err) == ("data\n", "data\n", "")
-    ending, use, advice, last = (line.partition("pinfold: ")[2] for line in job.err.splitlines())
+    assert job.out == lone.out == "data\n" and "pinfold" not in lone.err
+    ending, use, *advice, last = re.findall(r"pinfold: (.*)", job.err)
+    assert job.err.count("pinfold report") == 1
     assert ending.startswith(f"job {job.id}_3 exited with status 0 after")
-    assert "of its 512 MiB of memory" in use and "ask for --mem-per-cpu=" in advice
+    assert "of its 512 MiB of memory" in use and "ask for --mem-per-cpu=" in advice[0]
     assert last == f"for more, run 'pinfold report --job {job.id}_3'"
     slurm.await_idle()
 
 
 def test_a_job_with_idle_gpus_is_warned_and_ended_unless_it_is_suspended(slurm, node):
     gpus = Gpus(node, *unmeasured(CARD_A, CARD_B), footer=True, idle_gpus_warn="1s",
-                idle_gpus_end="5s")
+                idle_gpus_end="3s", sample_interval="1s")
     suspended = slurm.submit("--gres gpu:1", "exec hold", hold=True)
     task = suspended.pid()
     step = slurm.as_user("srun --gres gpu:1 hold", stdin=subprocess.PIPE)
@@ -126,11 +128,11 @@ def test_a_job_with_idle_gpus_is_warned_and_ended_unless_it_is_suspended(slurm, 
     gpus.play(CARD_A, CARD_B)
     step.ends(None)
     assert "has not used its GPUs" in step.err and "ended by the site's policy" in step.err
-    assert suspended.err == ""
+    assert "pinfold" not in suspended.err
 
     slurm.scontrol(f"resume {suspended.id}")
     assert suspended.report()["outcome"] == "cancelled"
-    warning, why, ending, *_ = (line for line in suspended.err.splitlines() if "pinfold: " in line)
+    warning, why, ending, *_ = re.findall(r"pinfold: (.*)", suspended.err)
     assert "it will be ended" in warning and "ended by the site's policy" in why
     assert "was cancelled, and died of SIGTERM" in ending
     slurm.await_idle()

@@ -72,7 +72,7 @@ def test_no_job_is_ended_that_works_or_may_work_or_cannot(node):
 
 
 def test_old_figures_end_no_job(node):
-    Gpus(node, CARD_A, CARD_B, **QUICKLY | {"idle_gpus_end": "5s"})
+    Gpus(node, CARD_A, CARD_B, **QUICKLY | {"idle_gpus_end": "8s"})
     job = node.hold("run --job 1 --gpus 1")
     wait_until(lambda: "idle_gpus" in node.progress("1.1"), "the warning")
     [helper] = helpers("watch")
