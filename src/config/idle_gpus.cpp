@@ -29,7 +29,7 @@ Result<Duration> parse_idle_time(std::string_view text) {
   if (text == "never") return kNever;
   // Whoever writes 30 does not mean seconds.
   const bool has_unit = text.find_first_of("smhd:") != std::string_view::npos;
-  const auto time = parse_duration(text);
+  auto time = parse_duration(text);
   if (!time && text.find(':') != std::string_view::npos) return time;
   if (time && has_unit && *time > Duration::zero()) return time;
   return Error{concat(quote(text), " is not a time for GPUs to be idle"),
