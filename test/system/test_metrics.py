@@ -200,6 +200,24 @@ def test_the_dashboards_panels_have_ids_places_and_the_chosen_data_source():
             assert all('cluster=~"$cluster",instance=~"$node"' in s for s in selectors)
 
 
+@boots("host")
+def test_the_dashboard_calls_a_job_idle_only_after_all_of_the_chosen_time(node):
+    [panel] = (panel for panel in json.loads(DASHBOARD.read_text())["panels"]
+               if panel["title"] == "Jobs with idle GPUs")
+    query = string.Template(panel["targets"][0]["expr"]).substitute(
+        dict.fromkeys(("cluster", "node", "user", "account"), ".*"), idle_for="15m")
+    # Job 1 has run for half an hour, and job 2 for two minutes.
+    series = [{"series": f'pinfold_job_{name}{{jobid="{job}"}}', "values": f"{wait}{value}x30"}
+              for job, wait in ((1, ""), (2, "_x28 "))
+              for name, value in (("info", 1), ("device_granted", 1),
+                                  ("device_utilization_ratio", 0))]
+    (node.scratch / "test.yml").write_text(json.dumps({"tests": [{
+        "interval": "1m", "input_series": series, "promql_expr_test": [{
+            "expr": query, "eval_time": "30m",
+            "exp_samples": [{"labels": '{jobid="1"}', "value": 1}]}]}]}))
+    node.call("promtool", "test", "rules", "test.yml")
+
+
 @boots("v2")
 def test_prometheus_scrapes_the_agent_and_answers_the_dashboard(node, user):
     address, server = free_address(), free_address()
