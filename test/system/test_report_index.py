@@ -218,6 +218,18 @@ def test_an_index_that_nobody_uses_is_removed(node, spool):
     assert len(indexes(node)) == 2 and used.exists()
 
 
+def test_unused_indexes_are_looked_for_once_however_many_files_are_named(node, spool):
+    """Each named file has an index, so a look at all indexes for each would take very long."""
+    unused = indexes(node)[0].with_name("1.v1")
+    os.mkfifo(node.scratch / "pause")
+    reader = node.spawn(f"report --json --job 2500 {spool}.1 pause {spool}")
+    with open(node.scratch / "pause", "wb"):
+        unused.touch()
+        os.utime(unused, (0, 0))
+    assert jobs(reader.ends().out) == [2500]
+    assert len(indexes(node)) == 4 and unused.exists()
+
+
 def test_readers_build_the_index_side_by_side_while_reports_arrive(node, spool):
     indexes(node)[0].unlink()
     readers = {}

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <ctime>
@@ -63,6 +64,10 @@ Result<Directory> only_if_private(Result<Directory> directory) {
 
 // It goes by age, since a look at another index's source could hang on a file server.
 void remove_unused_indexes(const Directory& directory) {
+  // A command can name thousands of files, and each gets an index.
+  static std::atomic<time_t> last_look = 0;
+  if (time(nullptr) - last_look < kKeepDraftSeconds) return;
+  last_look = time(nullptr);
   for (const std::string& name : directory.list().value_or({})) {
     struct stat status {};
     const time_t keep = name.starts_with('.') ? kKeepDraftSeconds : kKeepUnusedSeconds;
