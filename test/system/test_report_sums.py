@@ -164,6 +164,13 @@ def test_wasters_follow_the_rates_the_keys_and_the_periods(show, rows):
     assert rows("--wasters --split --until 2026-01-05T09:15", "wasted", WASTERS[2]) == [(3,)]
 
 
+def test_wasters_say_which_reports_have_no_price(show):
+    rates = "[rates.queue.long]\ncore_hour = 1"
+    priced = slurm_task(20, busy=0, labels={"queue": "long"})
+    for reports in WASTERS[:2], [*WASTERS[:2], priced]:
+        assert "The cost of 2 reports is left out" in show("--wasters", *reports, rates=rates)
+
+
 @pytest.mark.parametrize("options", ["--wasters", "--sum name,queue,project", "--wasters --csv"])
 def test_names_in_sums_cannot_drive_a_terminal(show, options):
     text = "=a\x1b[2J\nb\x9b\u202e"

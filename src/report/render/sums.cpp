@@ -126,6 +126,12 @@ std::vector<std::string> total_cells(const Totals& totals, const Total& total) {
   return cells;
 }
 
+std::string gap_lines(const Totals& totals) {
+  std::string text;
+  for (const std::string& gap : gaps_in(totals)) text += gap + '\n';
+  return text;
+}
+
 std::string totals_table(const Totals& totals, const Palette& palette) {
   Rows rows{followed_by(key_headings(totals), {"REPORTS", "FAILED", "CORE-HOURS", "REQUESTED",
                                                "IDLE", "GPU-HOURS", "IDLE", "GIB-HOURS", "IDLE"})};
@@ -137,9 +143,7 @@ std::string totals_table(const Totals& totals, const Palette& palette) {
     names.front() = palette.paint(Colour::bold, "(all)");
     rows.push_back(followed_by(names, total_cells(totals, totals.all())));
   }
-  std::string text = table(rows);
-  for (const std::string& gap : gaps_in(totals)) text += gap + '\n';
-  return text;
+  return table(rows) + gap_lines(totals);
 }
 
 std::string wasters_table(const Totals& totals, size_t most) {
@@ -153,10 +157,12 @@ std::string wasters_table(const Totals& totals, size_t most) {
          percent(ratio(waste->amount(), waste->given)), kWasteKinds[waste->largest()].words,
          concat(printable(main.job, 48), ' ', main.finding)}));
   }
-  if (rows.size() == 1)
-    return concat("No waste was found in ", counted(totals.all().reports, "report"), ".\n");
+  if (rows.size() == 1) {
+    return concat("No waste was found in ", counted(totals.all().reports, "report"), ".\n",
+                  gap_lines(totals));
+  }
   return concat(table(rows), "PART is the wasted part of all that the jobs asked for. ",
-                waste_rule(totals), '\n');
+                waste_rule(totals), '\n', gap_lines(totals));
 }
 
 }  // namespace
