@@ -58,6 +58,8 @@ def test_a_user_reads_their_own_from_the_delivery_directory_page_by_page(node):
     assert jobs(node.pinfold("report --json", shared, **ADA)) == [0, 2, 4, 6, 8, 10, 13]
     assert node.pinfold("report --job 13", **ADA).out.startswith("Job 13")
     assert node.pinfold("report --job 11", status=1, **ADA).out == ""
+    assert "leaves out the jobs of other users" in node.pinfold(
+        "report --sum account --html -", shared, **ADA).out
 
     shared.chmod(0o700)
     write_closed(shared / "c.jsonl.gz", gzip.compress(jsonl(made_up(14)))[:50])

@@ -40,6 +40,13 @@ def test_a_small_array_shows_all_its_tasks_and_a_task_its_page(show):
     assert "exited with status 7" in page.splitlines()[0] and page.count("Command") == 1
 
 
+@pytest.mark.parametrize("form", ["", "--html -"])
+def test_a_summary_says_how_many_reports_it_could_not_use(show, form):
+    tasks = [slurm_task(i, labels={"name": None} if i in (1, 4) else {}) for i in range(1, 6)]
+    summary = show(f"--job 4 {form}", *tasks)
+    assert "3 tasks: 3 ok" in summary and "this leaves out 2 reports" in summary
+
+
 def test_an_array_of_200_is_a_summary_with_outliers_and_one_piece_of_advice(show):
     odd = {17: OOM, 90: OOM, 33: {"exit__code": 2}, 120: {"seconds": 9000}, 150: {"busy": 0.2}}
     tasks = [slurm_task(i, **{"seconds": 1000 + i, "needed": 2 * GIB} | odd.get(i, {}))

@@ -1,6 +1,8 @@
 """The file that --html writes, and the pages of arrays and sums in a real browser."""
 
+import gzip
 import os
+from pathlib import Path
 
 import pytest
 
@@ -71,6 +73,16 @@ def reports(node):
     return node.scratch / "in.jsonl"
 
 
+@pytest.mark.parametrize("options", ["--sum user", "--job 4"])
+def test_a_page_says_what_could_not_be_read(node, options):
+    whole = jsonl(slurm_task(1), slurm_task(2))
+    (node.scratch / "in.jsonl").write_bytes(whole)
+    assert "leaves out" not in node.pinfold(f"report {options} --html - in.jsonl").out
+    (node.scratch / "cut.jsonl.gz").write_bytes(gzip.compress(b"junk\n" + whole)[:-9])
+    page = node.pinfold(f"report {options} --html - in.jsonl cut.jsonl.gz", status=1).out
+    assert "leaves out what could not be read of 1 file and 1 faulty line" in page
+
+
 def test_a_page_replaces_the_file_behind_a_link_and_keeps_its_mode(node, reports):
     real = node.scratch / "real.html"
     real.write_text("old" * 100000)
@@ -79,6 +91,24 @@ def test_a_page_replaces_the_file_behind_a_link_and_keeps_its_mode(node, reports
     node.pinfold("report in.jsonl --job 42 --html link.html")
     assert real.read_text() == node.pinfold("report in.jsonl --job 42 --html -").out
     assert real.read_text().startswith("<!DOCTYPE html>") and real.stat().st_mode & 0o777 == 0o640
+
+
+@boots("v2")
+def test_a_page_follows_no_link_that_the_kernel_would_refuse(node, reports):
+    guard = Path("/proc/sys/fs/protected_symlinks")
+    victim, public = node.scratch / "victim", node.scratch / "public"
+    victim.write_text("precious")
+    public.mkdir()
+    public.chmod(0o1777)
+    (public / "p.html").symlink_to(victim)
+    os.lchown(public / "p.html", 4100, 4100)
+    before = guard.read_text()
+    guard.write_text("1")
+    try:
+        assert "Permission denied" in node.refuses("report in.jsonl --job 42 --html public/p.html")
+    finally:
+        guard.write_text(before)
+    assert victim.read_text() == "precious"
 
 
 def test_a_page_that_fails_leaves_the_old_file(node, reports):
@@ -100,6 +130,7 @@ def test_a_page_that_fails_leaves_the_old_file(node, reports):
     ("--html p.html", "add --job, --name, --sum or --wasters"),
     ("--job 42 --html nowhere/p.html", "cannot write nowhere/p.html"),
     ("--job 42 --html in.jsonl/p.html", "Not a directory"),
+    ("--sum user --html --split", "write ./--split"),
     ("--job 42 --html .", "not a regular file"),
     ("--job 42 --html in.jsonl", "seems to hold reports"),
 ])

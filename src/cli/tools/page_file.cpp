@@ -36,7 +36,14 @@ bool holds_reports(const std::string& path) {
 Result<PageFile> PageFile::open(const std::string& path) {
   PageFile file;
   if (path == "-") return file;
-  const std::string target = without_links(path);
+  if (path.starts_with("--")) {
+    return Error{concat("--html needs a file, and ", quote(path), " looks like an option"),
+                 "name the file after --html, or write ./" + printable(path), EINVAL};
+  }
+  // Only the kernel knows which links may be followed: not another user's in /tmp, for one.
+  const Fd old(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  const int fault = errno;
+  const std::string target = old ? without_links(concat("/proc/self/fd/", old.get())) : path;
   const std::string shown = printable(path, 4096);
   const auto refusal = [&](int code) {
     return os_error(code, "write", shown).with_remedy(kPageRemedy);
@@ -44,7 +51,7 @@ Result<PageFile> PageFile::open(const std::string& path) {
   const mode_t mask = umask(0);
   umask(mask);
   file.mode_ = 0666 & ~mask;
-  if (struct stat status{}; stat(target.c_str(), &status) == 0) {
+  if (struct stat status{}; old && fstat(old.get(), &status) == 0) {
     if (!S_ISREG(status.st_mode)) {
       return Error{shown + " is not a regular file",
                    "give --html the name of a file, or - for standard output", EINVAL};
@@ -55,8 +62,8 @@ Result<PageFile> PageFile::open(const std::string& path) {
     }
     if (access(target.c_str(), W_OK) != 0) return refusal(errno);
     file.mode_ = status.st_mode & 0777;
-  } else if (errno != ENOENT || path.ends_with('/')) {
-    return refusal(errno);
+  } else if (fault != ENOENT || path.ends_with('/')) {
+    return refusal(fault);
   }
   const bool is_here = target.find('/') == std::string::npos;
   auto directory = Directory::open(is_here ? "." : without_links(parent_path(target)));

@@ -88,7 +88,7 @@ class SumsAnswer : public ReportAnswer {
     if (!query_.html.empty()) {
       if (totals_.groups().empty()) return {};
       return render::sums_html(totals_, query_.wasters.value_or(0),
-                               describe_filter(query_.filter, true));
+                               describe_filter(query_.filter, true), left_out());
     }
     if (query_.wasters) return render::format_wasters(totals_, *query_.wasters, query_.format);
     return render::format_totals(totals_, query_.format, Palette(STDOUT_FILENO));
@@ -112,7 +112,7 @@ class JobsAnswer : public ReportAnswer {
       interrupt_();
       say(concat("cannot show a report of job ", entry.id,
                  series_ ? " in the summary: " : " as a page: ", report.error().cause));
-      has_all_pages_ = false;
+      ++unusable_;
       return {};
     }
     if (report->started) report->started = entry.started;
@@ -135,13 +135,15 @@ class JobsAnswer : public ReportAnswer {
     if (series_) {
       std::vector<accounting::Series> all = std::move(*series_).finish();
       const std::string only = describe_filter(query_.filter, false);
+      if (unusable_ > 0) leave_out(counted(unusable_, "report") + " with a faulty value");
       for (accounting::Series& series : all) {
+        if (!left_out().empty()) series.advice.notes.push_back("this leaves out " + left_out());
         if (!only.empty())
           series.advice.notes.push_back("this covers only the reports with " + only);
       }
       return is_html ? render::series_html(all) : render::series_text(all, palette_);
     }
-    if (!has_all_pages_ && !is_html) return rows_.take();
+    if (unusable_ > 0 && !is_html) return rows_.take();
     if (reports_.empty()) return std::string();
     const std::vector<accounting::Run> runs = accounting::join_runs(std::move(reports_));
     return is_html ? render::job_html(runs) : render::report_pages(runs, palette_);
@@ -162,8 +164,8 @@ class JobsAnswer : public ReportAnswer {
   Palette palette_{STDOUT_FILENO};
 
   std::vector<report::Report> reports_;
-  bool has_all_pages_ = true;
-  render::ReportList rows_{render::ReportFormat::table, palette_};  // for when it has not
+  uint64_t unusable_ = 0;                                           // reports
+  render::ReportList rows_{render::ReportFormat::table, palette_};  // for when there are any
   std::set<JobId> numbers_;
   std::set<std::string> slurm_tasks_;
   std::optional<accounting::SeriesBuilder> series_;

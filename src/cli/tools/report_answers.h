@@ -4,7 +4,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "base/text.h"
 #include "cli/tools/report_query.h"
 
 namespace pinfold::cli {
@@ -22,6 +24,15 @@ class ReportAnswer {
   // All that has not been printed yet. For --html it is the whole file, or empty if there is
   // nothing to show.
   [[nodiscard]] virtual std::string finish() = 0;
+
+  // Names something that a summary or a page of sums lacks, so that it can say so.
+  void leave_out(std::string what) { left_out_.push_back(std::move(what)); }
+
+ protected:
+  [[nodiscard]] std::string left_out() const { return join(left_out_, " and "); }
+
+ private:
+  std::vector<std::string> left_out_;
 };
 
 }  // namespace pinfold::cli

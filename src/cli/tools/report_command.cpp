@@ -62,6 +62,16 @@ std::string not_found(const ReportQuery& query, Visibility visibility) {
                     : "");
 }
 
+// A page is passed on without the warnings that came with it.
+void note_gaps(const ReportQuery& query, const ReadCounts& counts, Visibility visibility,
+               ReportAnswer& answer) {
+  if (visibility == Visibility::own_jobs && query.view == ReportQuery::View::sums)
+    answer.leave_out("the jobs of other users");
+  if (counts.failed_files > 0)
+    answer.leave_out("what could not be read of " + counted(counts.failed_files, "file"));
+  if (counts.skipped_lines > 0) answer.leave_out(counted(counts.skipped_lines, "faulty line"));
+}
+
 }  // namespace
 
 Result<int> report_command(Arguments arguments) {
@@ -84,10 +94,11 @@ Result<int> report_command(Arguments arguments) {
   const Result<Visibility> visibility = read_sources(query.invocation, reach_of(query), reader);
   progress.clear();
   if (!visibility) return visibility.error();
+  const ReadCounts& counts = reader.counts();
+  if (page) note_gaps(query, counts, *visibility, *answer);
   const std::string text = answer->finish();
   if (!text.empty()) TRY(page ? page->write(text) : print(text));
 
-  const ReadCounts& counts = reader.counts();
   if ((filter.job || !filter.names.empty()) && counts.wanted == 0) {
     say(not_found(query, *visibility));
     return kExitIncomplete;

@@ -31,12 +31,16 @@ class SumsPage {
  public:
   explicit SumsPage(const Totals& totals) : totals_(totals), all_(totals.all()) {}
 
-  [[nodiscard]] std::string document(size_t most_wasters, const std::string& filters) const {
+  [[nodiscard]] std::string document(size_t most_wasters, const std::string& filters,
+                                     const std::string& left_out) const {
     const bool has_wasters = totals_.plan().finds_waste;
     const std::string title =
         concat(has_wasters ? "Waste by " : "Use by ", join(totals_.plan().keys, " and "));
     html::Markup body =
-        html::heading(title, period() + (filters.empty() ? "" : "; only " + filters)) + cards();
+        html::heading(title, period() + (filters.empty() ? "" : "; only " + filters));
+    if (!left_out.empty())
+      body += html::notes({concat("This page leaves out ", left_out, '.')}, html::Tone::warning);
+    body += cards();
     if (has_wasters) body += html::section("Top wasters", wasters(most_wasters));
     for (size_t key = 0; key < totals_.plan().keys.size(); ++key)
       body += html::section(concat("By ", totals_.plan().keys[key]), charts(key));
@@ -199,8 +203,9 @@ class SumsPage {
 
 }  // namespace
 
-std::string sums_html(const Totals& totals, size_t most_wasters, const std::string& filters) {
-  return SumsPage(totals).document(most_wasters, filters);
+std::string sums_html(const Totals& totals, size_t most_wasters, const std::string& filters,
+                      const std::string& left_out) {
+  return SumsPage(totals).document(most_wasters, filters, left_out);
 }
 
 }  // namespace pinfold::render
