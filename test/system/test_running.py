@@ -103,7 +103,7 @@ def test_a_login_node_shows_the_jobs_of_other_hosts(node, login, user):
 
     mine.release()
     wait_until(lambda: not (login.shared / ".running/4100/far").exists(), "the file's removal")
-    wait_until(lambda: list(login.shared.glob("*.jsonl")), "its delivery")
+    wait_until(lambda: login.pinfold("report --json", login.shared).out, "its delivery")
     assert "running" not in json.loads(login.pinfold("report --json --job 1", **ADA).out)
     other.release()
 
@@ -120,6 +120,20 @@ def test_a_silent_host_drops_out_and_its_agent_tidies_up_later(node, login, user
     assert file.exists()
     start_agent_as(node, "far")
     wait_until(lambda: not file.exists(), "the file's removal")
+
+
+def test_a_script_gets_this_hosts_report_alone_as_it_always_has(node):
+    node.run("--job 1", "true")
+    directory = node.dir / "shared/.running/0"
+    directory.mkdir(parents=True)
+    node.configure(delivery={"directory": node.dir / "shared"})
+    head = {"schema": 1, "expires": "2200-01-01T00:00:00.000Z", "jobs": []}
+    far = node.report() | {"host": "far", "run_id": "0123456789ab", "running": True}
+    (directory / "far").write_text(f"{json.dumps(head)}\n{json.dumps(far)}\n")
+    (directory / "torn").write_text("{")
+    done = node.pinfold("report --job 1 --json")
+    assert (json.loads(done.out), done.err) == (node.report(), "")
+    assert "far " in node.pinfold("report --job 1").out
 
 
 def test_a_damaged_file_costs_only_its_own_jobs_and_is_read_seldom(node):

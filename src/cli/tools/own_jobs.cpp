@@ -61,17 +61,19 @@ status::Running own_jobs(const Config& config) {
 
 status::Running reports_so_far(const Config& config, const accounting::JobPattern& job) {
   status::Running running = readable_jobs(config, status::Reports::with);
-  if (!is_host_closed(config)) {
-    const status::Running elsewhere = status::running_elsewhere(config, std::nullopt);
-    running.reports += elsewhere.reports;
-    std::ranges::copy(elsewhere.troubles, std::back_inserter(running.troubles));
-    return running;
-  }
+  if (!is_host_closed(config)) return running;
   const auto own =
       agent::ask_agent(host_view(config).agent_socket, concat("/v1/running/reports?job=", job));
   if (own) running.reports += *own;
   if (!own) running.troubles.push_back(own.error().during("your running jobs"));
   return running;
+}
+
+void add_other_hosts(const Config& config, status::Running& running) {
+  if (is_host_closed(config)) return;
+  const status::Running elsewhere = status::running_elsewhere(config, std::nullopt);
+  running.reports += elsewhere.reports;
+  std::ranges::copy(elsewhere.troubles, std::back_inserter(running.troubles));
 }
 
 int say_troubles(const status::Running& running) {

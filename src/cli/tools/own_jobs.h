@@ -14,6 +14,8 @@ namespace pinfold::cli {
 // For anyone: the reports so far that they may see. Those of other jobs may be among them.
 [[nodiscard]] status::Running reports_so_far(const Config& config,
                                              const accounting::JobPattern& job);
+// An admin's lack those of other hosts, which cost a read of every host's files. This adds them.
+void add_other_hosts(const Config& config, status::Running& running);
 
 // Returns the exit status, which is 1 if they have left no job to show.
 int say_troubles(const status::Running& running);

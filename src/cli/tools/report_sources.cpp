@@ -132,12 +132,15 @@ Result<Visibility> read_one_job(const Invocation& invocation, const Config& host
                                return same_file(path, host.spool_dir) || same_file(path, delivered);
                              });
   // They are fetched first, so that a job which ends meanwhile is not missed.
-  const status::Running running =
+  status::Running running =
       wants_running ? reports_so_far(config, *reader.filter().job) : status::Running();
+  if (wants_running && !operands.empty()) add_other_hosts(config, running);
   Visibility visibility = TRY(operands.empty() ? read_spools(config, host, reader)
                                                : read_operands(operands, host, reader));
-  if (operands.empty() && (reach == Reach::cluster || reader.counts().wanted == 0) &&
-      reader.counts().failed_files == 0 && access(delivered.c_str(), F_OK) == 0) {
+  if (reach == Reach::host && reader.counts().wanted > 0) return visibility;
+  if (operands.empty()) add_other_hosts(config, running);
+  if (operands.empty() && reader.counts().failed_files == 0 &&
+      access(delivered.c_str(), F_OK) == 0) {
     visibility = std::max(visibility, TRY(read_operands({delivered}, host, reader)));
   }
   // They are read last, since the first report of a run is the one that counts.

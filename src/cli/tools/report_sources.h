@@ -12,8 +12,8 @@ enum class Visibility : bool { everyone, own_jobs };
 // Where else a search for one job looks.
 enum class Reach {
   ended,    // nowhere
-  host,     // at running jobs; without operands, in the delivery directory if no spool has the job
-  cluster,  // the same, but also if a spool has it
+  host,     // as `cluster`, but only if the operands or the spools have no report of the job
+  cluster,  // at running jobs, and without operands in the delivery directory
 };
 
 // Reads the operands, or without any the caller's spool and the host's.
