@@ -167,6 +167,15 @@ def test_a_job_runs_while_one_of_its_hosts_does(page):
     assert {*during(cpus, 0, 1700)} == {8} and {*during(cpus, 1900, 3600)} == {4}
 
 
+def test_an_older_report_so_far_is_no_drop_in_the_work(page, view):
+    reports = on_hosts([recorded([4] * points, [GIB] * points, 2.0, running=True)
+                        for points in (80, 50)])
+    text = page(*reports)
+    assert "8.0 of 8 CPUs busy" in text and "CPUs busy 8.0 of 8" in view(*reports).text()
+    cpus = terminal_plots(text)["CPUs busy on all hosts"][""]
+    assert {value for _, value in cpus} == {8} and 95 < cpus[-1][0] < 102
+
+
 def test_the_page_of_300_hosts_shows_those_that_stand_out(page, view):
     reports = [recorded([4] * 40, [GIB] * 40) for _ in range(300)]
     reports[16] = recorded([1] * 40, [GIB] * 40)

@@ -248,7 +248,7 @@ TEST_F(Findings, ARunningJobIsToldOfUnusedCpusAndFullMemory) {
   line().held = level(7.76 * kOneGib);
   EXPECT_THAT(seen(), IsEmpty());
   job_.running = true;
-  EXPECT_THAT(seen(), ElementsAre(StartsWith("memory is at 97%"),
+  EXPECT_THAT(seen(), ElementsAre("memory has reached 97% of the limit since 12:57 UTC",
                                   "has kept at most 1.0 of its 4 CPUs busy so far"));
 }
 

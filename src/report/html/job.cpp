@@ -4,8 +4,9 @@
 
 #include "report/html/blocks.h"
 #include "report/html/plots.h"
+#include "report/read/whole.h"
 #include "report/story/balance.h"
-#include "report/story/host_overview.h"
+#include "report/story/overview.h"
 #include "report/story/panels.h"
 #include "terminal/figures.h"
 
@@ -115,16 +116,10 @@ class JobPage {
       return {"CPUs busy", kUnknownFigure,
               concat(run_.size(), " of ", whole_.host_count, " hosts reported")};
     }
-    size_t cpus = 0;
-    for (const report::Report& host : run_)
-      cpus += host.cpus_asked_for().value_or(host.cpu_count());
-    const auto used =
-        accounting::sum_over(run_, [](const report::Report& host) { return host.cpu_time(); });
-    const auto busy = story::busy_cpus(used, overview_.wall_time, whole_);
-    return {"CPUs busy", shown(busy, 1),
-            concat("of ", cpus, run_.size() > 1 ? concat(" on ", run_.size(), " hosts") : "",
-                   ", on average"),
-            ratio(busy, cpus)};
+    return {"CPUs busy", shown(overview_.busy_cpus, 1),
+            concat("of ", overview_.cpus,
+                   run_.size() > 1 ? concat(" on ", run_.size(), " hosts") : "", ", on average"),
+            ratio(overview_.busy_cpus, overview_.cpus)};
   }
 
   [[nodiscard]] html::Card memory_card() const {

@@ -123,7 +123,7 @@ Finding growth_finding(const Recording& recording, const Trend& trend) {
                                 roughly(trend.time_left), " (", rate, ')')};
 }
 
-// Of the running host that is closest to its limit now.
+// Of the running host that came closest to its limit in its last point, which can be hours long.
 std::optional<Finding> fullness_finding(const Recording& recording) {
   std::optional<Finding> finding;
   double fullest = kNearlyFull;
@@ -133,8 +133,10 @@ std::optional<Finding> fullness_finding(const Recording& recording) {
     const double part = host.held.back().value / limit;
     if (part < fullest) continue;
     fullest = part;
-    finding = Finding{Topic::memory, concat("memory", recording.on(host), " is at ",
-                                            amount(part * 100, Unit::percent), " of the limit")};
+    finding =
+        Finding{Topic::memory, concat("memory", recording.on(host), " has reached ",
+                                      amount(part * 100, Unit::percent), " of the limit since ",
+                                      recording.clock(host.held.back().from))};
   }
   return finding;
 }

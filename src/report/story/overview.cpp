@@ -58,17 +58,26 @@ Facts facts_of(const Run& run, const Whole& whole, bool running) {
   return facts;
 }
 
+// The reports so far of several hosts differ in age, so each of these counts with its own mean.
+std::optional<double> busy_on_all(const Run& run, const Whole& whole) {
+  double sum = 0;
+  for (const Report& host : run) {
+    const auto busy =
+        busy_cpus(host.cpu_time(), host.running ? host.wall_time : whole.wall_time, whole);
+    if (!busy) return std::nullopt;
+    sum += *busy;
+  }
+  return sum;
+}
+
 // A sum that lacks one host's part is unknown.
-std::vector<Gauge> gauges_of_all(const Run& run, const Whole& whole) {
+std::vector<Gauge> gauges_of_all(const Run& run, const Whole& whole, size_t cpus,
+                                 std::optional<double> busy) {
   if (whole.host_count > run.size()) {
     const std::string words =
         concat("not known: ", run.size(), " of ", whole.host_count, " hosts reported");
     return {{"CPU", {}, words}, {"Memory", {}, words}};
   }
-  size_t cpus = 0;
-  for (const Report& report : run) cpus += report.cpus_asked_for().value_or(report.cpu_count());
-  const auto used = sum_over(run, [](const Report& report) { return report.cpu_time(); });
-  const auto busy = busy_cpus(used, whole.wall_time, whole);
   const auto held = sum_over(run, [](const Report& report) { return report.usage.peak_held; });
   const auto limit = sum_over(run, [](const Report& report) { return report.grant.memory; });
   return {{"CPU", ratio(busy, cpus), concat(shown(busy, 1), " of ", counted(cpus, "CPU"), " busy")},
@@ -168,11 +177,13 @@ Overview overview_of(const Run& run, const Recording& recording) {
   }
   Overview page{.headline = headline_of_run(whole, recording.running),
                 .wall_time = whole.wall_time,
+                .busy_cpus = busy_on_all(run, whole),
                 .facts = facts_of(run, whole, recording.running),
                 .host_count = whole.host_count,
                 .balance = balance_of(run),
                 .programs = programs_of(recording)};
-  if (whole.host_count > 1) page.together = gauges_of_all(run, whole);
+  for (const Report& host : run) page.cpus += host.cpus_asked_for().value_or(host.cpu_count());
+  if (whole.host_count > 1) page.together = gauges_of_all(run, whole, page.cpus, page.busy_cpus);
   for (const size_t i : hosts_to_show(run, whole))
     page.hosts.push_back(host_overview(run[i], whole));
   page.other_hosts = other_hosts(run, whole, page.hosts.size());

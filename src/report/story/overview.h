@@ -50,6 +50,8 @@ struct ProgramUse {
 struct Overview {
   Headline headline;
   std::optional<Duration> wall_time;
+  size_t cpus = 0;                  // on the hosts that have reported
+  std::optional<double> busy_cpus;  // their mean
   Facts facts;
   size_t host_count = 0;
   std::vector<Gauge> together;      // of all hosts, if there are several

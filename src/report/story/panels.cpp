@@ -66,6 +66,9 @@ class PanelMaker {
         const bool is_within =
             steps.empty() || (steps.front().from < i * width && steps.back().to > (i + 1) * width);
         if (part.empty() && is_within) is_known = false;
+        // Its report so far is older than the others, and it has worked on since.
+        if (host->report->running && !steps.empty() && steps.back().to < (i + 0.99) * width)
+          is_known = false;
         total += mean_of(part).value_or(0) * time_of(part);
         covered = std::max(covered, time_of(part));
       }

@@ -66,10 +66,10 @@ std::vector<Span> times_below(const Steps& steps, double level) {
 std::vector<Span> without(const std::vector<Span>& spans, const std::vector<Span>& holes) {
   std::vector<Span> left;
   for (Span span : spans) {
-    for (const Span& hole : holes) {
-      if (hole.to <= span.from || hole.from >= span.to) continue;
-      if (hole.from > span.from) left.push_back({span.from, hole.from});
-      span.from = hole.to;
+    for (auto hole = std::ranges::upper_bound(holes, span.from, {}, &Span::to);
+         hole != holes.end() && hole->from < span.to; ++hole) {
+      if (hole->from > span.from) left.push_back({span.from, hole->from});
+      span.from = hole->to;
     }
     if (span.length() > 0) left.push_back(span);
   }
