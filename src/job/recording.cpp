@@ -16,8 +16,6 @@ constexpr Format kRecording{"recording", 1};
 constexpr size_t kMostVictims = 3;
 constexpr size_t kProgramsInAReport = 6;
 constexpr size_t kLongestVictimName = 32;
-// What a killed monitor can lose of the programs' figures.
-constexpr Duration kLongestUnsaved = std::chrono::seconds(10);
 // The part by which memory can rise unsaved.
 constexpr uint64_t kHeldPerSlack = 32;
 
@@ -34,10 +32,10 @@ std::vector<proc::OomKill> logged_kills(const Job& job, const PidMap& members, u
   const cgroup::Group* memory = job.tree.with("memory");
   if (memory == nullptr) return {};
   const std::string home =
-      concat(memory->hierarchy.cgroup, '/', base_name(memory->directory.path()), '/');
+      concat(memory->hierarchy.cgroup, '/', base_name(memory->directory.path()));
   std::vector<proc::OomKill> kills = proc::read_oom_log();
   std::erase_if(kills, [&](const proc::OomKill& kill) {
-    return !(kill.cgroup + '/').starts_with(home) && !members.contains(kill.pid);
+    return !kill.was_in(home, members.contains(kill.pid));
   });
   kills.erase(kills.begin(), kills.end() - static_cast<ptrdiff_t>(std::min(kills.size(), count)));
   return kills;
@@ -64,12 +62,7 @@ void add_last_sample(const Job& job, const Usage& usage, Duration age, Recording
   } else {
     add_gpu_loads(job, last);
   }
-  // The journal can have a peak that came after the last save.
-  const auto is_lower = [&](const device::Series& point) {
-    return point.peak < static_cast<double>(usage.peak_held->count);
-  };
-  if (usage.peak_held && std::ranges::all_of(tracks.held, is_lower))
-    last.gauges.held = usage.peak_held;
+  if (usage.peak_held) tracks = sample::with_unsaved_peak(std::move(tracks), *usage.peak_held, age);
   tracks = sample::with_sample(std::move(tracks), last, age);
 }
 
@@ -121,7 +114,7 @@ Status Recorder::add(sample::Sample sample, bool has_run, const PidMap& members)
 bool Recorder::is_worth_saving(const sample::Sample& sample) const {
   const sample::Tracks& tracks = recording_.tracks;
   return tracks.points() == 1 || tracks.points() != saved_.points ||
-         tracks.until - saved_.until >= kLongestUnsaved ||
+         tracks.until - saved_.until >= sample::kLongestUnsaved ||
          recording_.victims.size() > saved_.victims ||
          sample.gauges.held > saved_.held + Bytes{saved_.held.count / kHeldPerSlack};
 }

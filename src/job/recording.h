@@ -28,7 +28,7 @@ class Recorder {
  public:
   explicit Recorder(Job& job) : job_(job) {}
 
-  // For a job that has not run, `sample` has only its time, its CPU time and its GPUs.
+  // For a job that has not run, `sample` may have only its time, its CPU time and its GPUs.
   Status add(sample::Sample sample, bool has_run, const PidMap& members);
 
  private:

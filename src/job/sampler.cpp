@@ -25,15 +25,21 @@ void Sampler::sample() {
   const bool has_run = activity_->changed();
   log_once(pids_.update(job_, has_run), "saving its pid map");
   sample::Sample latest = has_run ? sample::from_cgroup(job_.tree) : sample::Sample{uptime()};
-  if (has_run) {
+  // I/O and stalls can go on while a job sleeps, and are spread over the time between two readings.
+  constexpr int kIntervalsBetweenTotals = 60;
+  if (has_run ||
+      latest.time - totals_at_ >= kIntervalsBetweenTotals * job_.host->config().sample_interval) {
     sample::add_totals(latest, job_.tree);
     last_totals_ = latest.totals;
+    totals_at_ = latest.time;
+  } else {
+    latest.totals = {last_totals_.user_time, last_totals_.system_time};
+  }
+  if (has_run) {
     latest.gauges.busy = busy_cpus(latest);
     need_.look(job_, pids_.map(), latest);
     log_once(save(latest), "saving its peaks");
   } else {
-    // Its I/O and its stalls can go on while it sleeps.
-    latest.totals = {last_totals_.user_time, last_totals_.system_time};
     counted_at_ = latest.time;
   }
   add_gpu_loads(job_, latest);

@@ -1,6 +1,6 @@
 // Samples the figures that the kernel keeps no peak of, records the timeline, notices hotplug and
 // moved processes, updates the pid map and runs the device helper. For a job without GPUs that has
-// not run since the last sample, that costs three reads.
+// not run since the last sample, that mostly costs three reads.
 #pragma once
 
 #include <optional>
@@ -52,7 +52,8 @@ class Sampler {
   MoveWatch moves_;
   NeedWatch need_;
   Recorder recorder_;
-  Usage last_totals_;
+  Usage last_totals_;  // as they were at `totals_at_`
+  Duration totals_at_{};
   OomNotice oom_notice_;
   std::set<std::pair<std::string_view, int>> logged_;  // steps and error codes
 };

@@ -18,6 +18,12 @@ struct OomKill {
   std::string name;    // as the log escapes it
   std::string cgroup;  // empty where the kernel has left it out, as it does in a burst of kills
   std::optional<Bytes> held;
+
+  // Whether it was in the cgroup `home` or beneath it. The log is older than most pids, so that
+  // `home` has its pid counts only where the log names no cgroup.
+  [[nodiscard]] bool was_in(const std::string& home, bool has_its_pid) const {
+    return cgroup.empty() ? has_its_pid : (cgroup + '/').starts_with(home + '/');
+  }
 };
 
 // `records` are those of /dev/kmsg. The oldest kill comes first.

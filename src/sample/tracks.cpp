@@ -116,8 +116,10 @@ Tracks with_sample(Tracks tracks, const Sample& sample, Duration age) {
 
   for (size_t i = 0; i < tracks.rates.size(); ++i) {
     const Figure total = kRates[i].total(sample.totals);
-    if (!total) continue;
     Tracks::Rate& rate = tracks.rates[i];
+    // On cgroup v1, I/O is unknown until there is some.
+    if (!total && rate.track.empty()) rate.counted_at = age;
+    if (!total) continue;
     const double gain = std::max(0.0, *total - std::exchange(rate.total, *total));
     const Duration since = std::exchange(rate.counted_at, age);
     spread(rate.track, interval, gain / seconds(age - since), since, age);
@@ -133,6 +135,18 @@ Tracks with_sample(Tracks tracks, const Sample& sample, Duration age) {
     spread(tracks.gpus[id].utilization, interval, load.utilization, before, age);
     spread(tracks.gpus[id].memory, interval, as_figure(load.memory), before, age);
   }
+  return tracks;
+}
+
+Tracks with_unsaved_peak(Tracks tracks, Bytes peak, Duration age) {
+  const auto first = std::ranges::find_if(
+      tracks.held, [](const device::Series& point) { return point.peak.has_value(); });
+  const Duration unwatched =
+      first == tracks.held.end() ? age : (first - tracks.held.begin()) * tracks.interval;
+  if (unwatched > kLongestUnsaved) return tracks;
+  if (tracks.held.empty()) tracks.held.emplace_back();
+  if (std::ranges::max(tracks.held, {}, &device::Series::peak).peak < as_figure(peak))
+    tracks.held.back().peak = as_figure(peak);
   return tracks;
 }
 

@@ -17,6 +17,8 @@ namespace pinfold::sample {
 
 // With so many, the report of a job without GPUs stays under 8 KiB.
 inline constexpr size_t kMostPoints = 80;
+// What a killed monitor can lose of a recording.
+inline constexpr Duration kLongestUnsaved = std::chrono::seconds(10);
 
 // One figure, point by point. It ends with the last point of which anything is known.
 using Track = std::vector<device::Series>;
@@ -47,6 +49,9 @@ struct Tracks {
 
 // `sample` was taken `age` after the job's start.
 [[nodiscard]] Tracks with_sample(Tracks tracks, const Sample& sample, Duration age);
+// A higher `peak` than the saved tracks have came just after their end. It is left out if they
+// began late, since it may then be from before them.
+[[nodiscard]] Tracks with_unsaved_peak(Tracks tracks, Bytes peak, Duration age);
 [[nodiscard]] Timeline timeline_of(const Tracks& tracks);
 
 void to_json(Json& json, const Tracks& tracks);

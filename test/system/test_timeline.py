@@ -92,6 +92,18 @@ def test_three_phases_show_at_their_times_and_heights(node):
         assert max(pages.during(plots["Memory held"], end - 2, end - 1)) < 10 * MIB
 
 
+@boots("v2")
+def test_io_after_a_long_sleep_is_not_spread_over_that_sleep(node, disk):
+    node.configure(sample_interval="20ms")
+    report = node.run("", "sh", "-c", f"""date +%s.%N >slept; sleep 6
+        dd if=/dev/zero of={disk}/io bs=1M count=8 oflag=direct; sleep 1""").report
+    began = datetime.fromisoformat(report["started"]).timestamp()
+    slept = float((node.scratch / "slept").read_text()) - began
+    timeline = report["timeline"]
+    assert max(during(timeline, "write_bytes_per_second", slept + 1.5, slept + 3)) == 0
+    assert max(timeline["write_bytes_per_second"]) > MIB
+
+
 def test_the_shortest_job_has_a_timeline(node):
     assert len(node.run("", "true").report["timeline"]["cpus"]) >= 1
 
@@ -156,17 +168,22 @@ def test_an_oom_names_its_victim_and_its_time(node, interval):
 @boots("v2")
 def test_each_gpu_has_its_curves(node):
     gpus = Gpus(node, CARD_A)
+    node.configure(sample_interval="300ms")
     job = node.hold("run --job 1 --gpus 1", *HOLD)
 
     def await_load(percent, size):
         gpus.play(CARD_A, f"busy {percent}", f"compute {job.task} {size}",
                   f"sample {job.task} {percent}")
-        so_far(node, 1, lambda report: percent in (
-            report["timeline"].get("gpus", {}).get("GPU-a", {}).get("utilization_percent") or []))
+
+        def points(report):
+            curves = report["timeline"].get("gpus", {}).get("GPU-a", {})
+            return (curves.get("utilization_percent") or []).count(percent)
+        so_far(node, 1, lambda report: points(report) >= 3)  # the last one is not complete
     await_load(80, 3 * GIB)
     await_load(10, GIB)
     job.release()
     curves = node.report()["timeline"]["gpus"]["GPU-a"]
     use, sizes = curves["utilization_percent"], curves["memory_bytes"]
     assert len(use) == len(sizes) == len(node.report()["timeline"]["cpus"])
-    assert max(filter(None, use)) > 50 and max(filter(None, sizes)) == 3 * GIB and sizes[-1] == GIB
+    assert max(filter(None, use)) > 50 and max(filter(None, sizes)) == 3 * GIB
+    assert GIB in sizes[sizes.index(3 * GIB):]  # the last point can be from after the task's end

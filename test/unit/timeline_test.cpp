@@ -64,6 +64,33 @@ TEST(Timeline, AStallDuringASleepIsSpreadOverThatSleep) {
   EXPECT_THAT(timeline_of(with_sample(tracks, awake, 3s)).io_stall, ElementsAre(0, 75, 75));
 }
 
+TEST(Timeline, TheFirstIoOnCgroupV1IsAtItsOwnTime) {
+  Tracks tracks = with_sample({.interval = 1s}, using_up(0s, {}), 2s);
+  Sample writing = using_up(0s, {});
+  writing.totals.written = Bytes{600};
+  EXPECT_THAT(timeline_of(with_sample(tracks, writing, 3s)).written,
+              ElementsAre(std::nullopt, std::nullopt, 600));
+}
+
+TEST(Timeline, AnUnsavedPeakIsWhereTheSavedTracksEnd) {
+  Tracks tracks = with_sample({.interval = 1s}, using_up(0s, mib(1)), 1s);
+  tracks = with_sample(tracks, using_up(0s, mib(2)), 2s);
+  const auto held = [&](Bytes peak) {
+    return timeline_of(with_sample(with_unsaved_peak(tracks, peak, 4s), using_up(0s, {}), 4s)).held;
+  };
+  EXPECT_THAT(held(mib(9)), ElementsAre(1 << 20, 9 << 20, 2 << 20, 2 << 20));
+  EXPECT_THAT(held(mib(2)), ElementsAre(1 << 20, 2 << 20, 2 << 20, 2 << 20));
+  tracks = {.interval = 4s};
+  EXPECT_THAT(held(mib(9)), ElementsAre(9 << 20));
+}
+
+TEST(Timeline, APeakFromBeforeARecordingIsNoSpikeAtItsEnd) {
+  const Tracks none{.interval = 1s};
+  EXPECT_TRUE(with_unsaved_peak(none, gib(9), 1h).held.empty());
+  const Tracks late = with_sample(none, using_up(0s, gib(1)), 1h);
+  EXPECT_EQ(timeline_of(with_unsaved_peak(late, gib(9), 1h)).held.back(), gib(1).count);
+}
+
 TEST(Timeline, WhatNobodyMeasuredIsUnknown) {
   Sample first = using_up(0s, mib(1));
   first.gpus["GPU-1"] = {1, gib(1), 80};
@@ -142,6 +169,15 @@ TEST(OomLog, NamesEachVictimOnceWhateverItIsCalled) {
   EXPECT_EQ(std::tuple(kills[0].pid, kills[0].name, kills[0].cgroup, kills[0].held),
             std::tuple(100, "a,pid=1,b) c", "/pinfold/7.1/9", kib(64)));
   EXPECT_EQ(std::tuple(kills[1].pid, kills[1].name, kills[1].cgroup), std::tuple(101, "next", ""));
+}
+
+TEST(OomLog, AnotherJobsVictimIsNotOursForHavingOneOfOurPids) {
+  const proc::OomKill kill{100, "secret", "/pinfold/7.10/9"};
+  EXPECT_TRUE(kill.was_in("/pinfold/7.10", false));
+  EXPECT_FALSE(kill.was_in("/pinfold/7.1", true));
+  const proc::OomKill in_a_burst{100, "ours"};
+  EXPECT_TRUE(in_a_burst.was_in("/pinfold/7.1", true));
+  EXPECT_FALSE(in_a_burst.was_in("/pinfold/7.1", false));
 }
 
 }  // namespace
