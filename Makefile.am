@@ -4,7 +4,7 @@ ACLOCAL_AMFLAGS = -I autotools
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir) -D_GNU_SOURCE -DJSON_NO_IO $(LIBRARY_CPPFLAGS)
 AM_CFLAGS = -Wall -Wextra $(WERROR)
 # Designated initializers leave the other members at their defaults on purpose.
-AM_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) $(FASTER_GCC) \
+AM_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-missing-field-initializers $(WERROR) $(GCC_OPTIONS) \
   -fvisibility=hidden -fvisibility-inlines-hidden -ffunction-sections -fdata-sections \
   -fstack-protector-strong
 AM_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro,-z,now

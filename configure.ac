@@ -18,9 +18,11 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warni
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
 dnl GCC spends a tenth of its time on collecting its own garbage, unless it may use more memory.
+dnl With -fipa-modref, GCC 12.2 can overlook that a function reads a member of its argument, and
+dnl drop the caller's store to that member. A check of the configuration was lost in that way.
 AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if !defined __GNUC__ || defined __clang__
   #error not GCC
-  #endif]])], [AC_SUBST([FASTER_GCC], [--param=ggc-min-heapsize=786432])])
+  #endif]])], [AC_SUBST([GCC_OPTIONS], ['--param=ggc-min-heapsize=786432 -fno-ipa-modref'])])
 
 dnl PINFOLD_NEED(WHAT, HEADER, CONDITION, REMEDY). All that is missing is named at once.
 missing=

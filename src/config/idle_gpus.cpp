@@ -37,8 +37,6 @@ Result<Duration> parse_idle_time(std::string_view text) {
                EINVAL};
 }
 
-// By reference: GCC 12.2 (-fipa-modref) overlooks that check_warning_comes_first() reads a member
-// which it passes here by value, and hands it settings that were never stored.
 std::optional<Duration> idle_time_in_force(const std::optional<Duration>& setting) {
   return setting == kNever ? std::nullopt : setting;
 }
