@@ -30,19 +30,34 @@ bool takes_a_line(const std::string& process, const struct stat& errors) {
          (output.st_dev != errors.st_dev || output.st_ino != errors.st_ino);
 }
 
+// With the process's own groups, which the kernel asks of whoever opens its files. The name service
+// is not asked, since a warning must not be lost when that is down.
+Result<proc::Account> account_of(const std::string& process, std::string_view uid) {
+  const std::string status = TRY(read_file(process + "/status"));
+  const auto ids = [&](const char* key) {
+    std::vector<id_t> found;
+    for (const std::string_view word : words(field(status, key).value_or(""))) {
+      if (const auto id = parse_integer<id_t>(word)) found.push_back(*id);
+    }
+    return found;
+  };
+  const auto user = parse_integer<uid_t>(uid);
+  const std::vector<gid_t> gids = ids("Gid");
+  // All four, since a set-uid program may have groups that its user has not.
+  if (!user || ids("Uid") != std::vector<id_t>(4, *user) || gids.empty()) {
+    return Error{concat(process, " is not a process of uid ", uid)};
+  }
+  return proc::Account{
+      .name = std::string(uid), .uid = *user, .gid = gids.front(), .groups = ids("Groups")};
+}
+
 }  // namespace
 
 Result<int> tell_user_command(Arguments arguments) {
   if (arguments.size() != 4) return Error{"tell-user takes a uid, a line and a pid"};
   const std::string process = concat("/proc/", TRY(parse_count(arguments[3])));
-  if (const std::string uid = arguments[1]; uid != concat(geteuid())) {
-    proc::Account user = TRY(proc::find_account(uid));
-    // The kernel shows a process's files only to one that also has its group.
-    const std::string status = TRY(read_file(process + "/status"));
-    const std::string_view ids = field(status, "Gid").value_or("");
-    user.gid = parse_integer<gid_t>(ids.substr(0, ids.find('\t'))).value_or(user.gid);
-    if (!shepherd::become(user)) return os_error("become", user.name);
-  }
+  const proc::Account user = TRY(account_of(process, arguments[1]));
+  if (user.uid != geteuid() && !shepherd::become(user)) return os_error("become", user.name);
   shepherd::append_to_user_file(process + "/fd/2", concat("pinfold: ", arguments[2], '\n'),
                                 [&](const auto& file) { return takes_a_line(process, file); });
   return 0;

@@ -61,9 +61,10 @@ void IdleWatch::poll() {
   clock_ = clock_.after(idle_since_last_look(), in_force);
   if (clock_.idle == Duration::zero()) idle_since_ = age();
   if (clock_.action == IdleAction::warn) warn();
-  if (clock_.action == IdleAction::end && !is_writing_warning()) {
-    job_.log_failure(end(), "cannot end it for its idle GPUs");
-  }
+  if (clock_.action != IdleAction::end || is_writing_warning()) return;
+  // Ending a job that runs nothing would free no GPU. Its next process gets a warning of its own.
+  if (!first_process_of_user(job_)) return clock_.idle_at_warning.reset();
+  job_.log_failure(end(), "cannot end it for its idle GPUs");
 }
 
 // An output that hangs must not keep the job alive for long.
@@ -96,7 +97,6 @@ Duration IdleWatch::age() const {
 
 void IdleWatch::warn() {
   const ledger::Record& record = job_.record();
-  const IdleLimits in_force = limits();
   const std::optional<Origin> origin = job_.description().origin;
   const std::string finding =
       concat("job ", origin ? origin->id : to_string(record.id), " has not used its GPUs",
@@ -105,22 +105,31 @@ void IdleWatch::warn() {
   IdleGpus noted{.since = idle_since_};
   if (record.grant.is_watched()) {
     log::info(finding + "; in watch mode, its user is not warned");
-  } else {
+  } else if (const Status told = start_writing_warning(finding)) {
     log::warning(concat(finding, "; its user ", record.user.value_or(""), " is warned"));
     noted.warned_at = age();
-    const std::string demand =
-        in_force.end ? concat("it will be ended unless it uses one within ",
-                              format_duration(*in_force.end - in_force.warn))
-                     : "end it if it no longer needs them, since no other job can have them";
-    writer_.reset();
-    writer_deadline_ = uptime() + kLongestWarning;
-    auto writer = tell_user_now(job_, concat("warning: ", finding, "; ", demand));
-    job_.log_failure(writer, "cannot write the warning to its output");
-    if (writer) writer_.emplace(std::move(writer).take());
+  } else {
+    // The next look tries again.
+    clock_.idle_at_warning.reset();
+    if (noted_since_ == idle_since_) return;
+    log::warning(concat(finding, "; it cannot be warned yet: ", told.error().text()));
   }
+  noted_since_ = idle_since_;
   const auto lock = job_.lock_running();
   job_.progress().idle_gpus = noted;
   job_.log_failure(lock ? job_.save() : lock.error(), "cannot note that its GPUs are idle");
+}
+
+Status IdleWatch::start_writing_warning(const std::string& finding) {
+  const IdleLimits in_force = limits();
+  const std::string demand =
+      in_force.end ? concat("it will be ended unless it uses one within ",
+                            format_duration(*in_force.end - in_force.warn))
+                   : "end it if it no longer needs them, since no other job can have them";
+  writer_.reset();
+  writer_.emplace(TRY(tell_user_now(job_, concat("warning: ", finding, "; ", demand))));
+  writer_deadline_ = uptime() + kLongestWarning;
+  return {};
 }
 
 Status IdleWatch::end() {

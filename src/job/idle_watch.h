@@ -3,6 +3,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "helper/process.h"
 #include "job/idle_clock.h"
@@ -23,6 +24,7 @@ class IdleWatch {
   [[nodiscard]] std::optional<Duration> idle_since_last_look();
   [[nodiscard]] Duration age() const;
   void warn();
+  Status start_writing_warning(const std::string& finding);
   [[nodiscard]] bool is_writing_warning();
   Status end();
   Status kill_after_grace();
@@ -33,6 +35,7 @@ class IdleWatch {
   bool was_suspended_ = false;
   IdleClock clock_;
   Duration idle_since_{};                  // as age() counts
+  std::optional<Duration> noted_since_;    // of the last idle time that was logged
   std::optional<helper::Process> writer_;  // of the last warning
   Duration writer_deadline_{};
 };

@@ -41,18 +41,6 @@ void write_to(unsigned terminal, uid_t user, const std::string& text) {
   write_all(file.get(), text, "a terminal").ignore();
 }
 
-// The job's script or command is the oldest of the user's processes, whose output it started with.
-std::optional<pid_t> oldest_of_user(const std::vector<pid_t>& pids, uid_t user) {
-  std::optional<std::pair<uint64_t, pid_t>> oldest;
-  for (const pid_t pid : pids) {
-    const auto status = proc::status(pid);
-    const auto start = proc::start_time(pid);
-    if (!status || status->uid != user || !start) continue;
-    if (!oldest || std::pair(*start, pid) < *oldest) oldest = {*start, pid};
-  }
-  return oldest ? std::optional(oldest->second) : std::nullopt;
-}
-
 }  // namespace
 
 std::set<unsigned> terminals_of(const std::vector<pid_t>& pids) {
@@ -69,13 +57,25 @@ void write_to_terminals(const std::set<unsigned>& terminals, uid_t user, const s
   }
 }
 
+Result<pid_t> first_process_of_user(const Job& job) {
+  std::optional<std::pair<uint64_t, pid_t>> oldest;
+  for (const pid_t pid : TRY(cgroup::processes(job.tree))) {
+    const auto status = proc::status(pid);
+    const auto start = proc::start_time(pid);
+    if (!status || status->uid != job.record().uid || !start) continue;
+    if (!oldest || std::pair(*start, pid) < *oldest) oldest = {*start, pid};
+  }
+  if (!oldest) return Error{"its user has no process in it"};
+  return oldest->second;
+}
+
 Result<helper::Process> tell_user_now(const Job& job, const std::string& line) {
-  const std::optional<uid_t> user = job.record().uid;
-  const std::vector<pid_t> pids = TRY(cgroup::processes(job.tree));
-  const auto first = user ? oldest_of_user(pids, *user) : std::nullopt;
-  if (!user || !first) return Error{"its user has no process in it"};
-  write_to_terminals(terminals_of(pids), *user, line);
-  return helper::Process::start({"pinfold", "tell-user", concat(*user), line, concat(*first)});
+  const pid_t first = TRY(first_process_of_user(job));
+  const uid_t user = job.record().uid.value_or(0);
+  auto writer = helper::Process::start({"pinfold", "tell-user", concat(user), line, concat(first)});
+  if (writer)
+    write_to_terminals(terminals_of(cgroup::processes(job.tree).value_or({})), user, line);
+  return writer;
 }
 
 }  // namespace pinfold::job

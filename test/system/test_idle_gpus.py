@@ -83,10 +83,18 @@ def test_old_figures_end_no_job(node):
     assert node.reports()[-1]["idle_gpus"]["ended_seconds"] is None
 
 
-def test_a_started_job_takes_no_more_tasks(node):
-    Gpus(node, CARD_A, **QUICKLY)
+def test_a_job_that_runs_nothing_is_not_ended_before_a_task_has_been_warned(node):
+    Gpus(node, CARD_A, CARD_B, **QUICKLY)
     node.start("7.1", "--gpus 1")
-    wait_until(lambda: node.progress("7.1").get("idle_gpus", {}).get("ended_seconds"))
+    wait_until(lambda: "idle_gpus" in node.progress("7.1"))
+    outlast_the_policy(node)
+    idle = node.progress("7.1")["idle_gpus"]
+    assert idle["warned_seconds"] is idle["ended_seconds"] is None
+
+    log = node.scratch / "log"
+    with open(log, "a") as file:
+        node.pinfold("join --job 7 -- sleep 999", status=143, stderr=file)
+    assert WARNING in log.read_text()
     assert "ended for leaving its GPUs idle" in node.refuses("join --job 7 -- true")
     assert node.finish("7.1")["outcome"] == "cancelled"
 
@@ -121,6 +129,18 @@ def test_the_warning_goes_only_where_it_does_no_harm(node, user):
     for ends in pipes:
         os.close(ends[0])
         os.close(ends[1])
+
+
+def test_a_user_whom_the_name_service_does_not_know_is_told_too(node):
+    log = node.scratch / "log"
+    with open(log, "a") as file, subprocess.Popen(
+            ["cat"], stdin=subprocess.PIPE, stderr=file, user=4777, group=4778,
+            extra_groups=[4779]) as task:
+        os.chown(log, 0, 4779)
+        log.chmod(0o620)
+        node.pinfold(f"tell-user 4777 hello {task.pid}")
+        assert "not a process of uid 0" in node.refuses(f"tell-user 0 wrong {task.pid}")
+    assert log.read_text() == "pinfold: hello\n"
 
 
 @boots("host")
