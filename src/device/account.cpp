@@ -95,6 +95,9 @@ void add_reading(DeviceAccount& device, const Reading& reading, const Members& m
   if (alone && (has_unknown || missed_work)) {
     total.utilization = std::max(total.utilization, reading.utilization);
   }
+  // A job can have work done outside its cgroup, as by a container that a daemon has started.
+  if (!device.share || has_unknown)
+    device.possible_work += reading.utilization.value_or(0) * seconds(span);
   device.use.add(reading, total, span);
   device.latest = total.or_idle(reading);
   forget_small_processes(device);

@@ -34,6 +34,8 @@ struct DeviceAccount {
   std::optional<std::string> health;
   UseTally use;
   Load latest;
+  // The device's own utilization times seconds, for as long as that may have been the job's doing.
+  double possible_work = 0;
   Duration awaited{};  // the time for which a late reading will stand
   std::optional<double> joules;
   std::optional<double> last_joules;

@@ -31,7 +31,7 @@ JSON_MEMBERS(UseTally, memory, utilization)
 JSON_MEMBERS(Identity, pid, start_time, ns_pids, command, container_id)
 JSON_MEMBERS(DeviceAccount::Process, identity, use, present)
 JSON_MEMBERS(DeviceAccount, id, granted, share, capacity, whole_card, has_reading, health, use,
-             latest, awaited, joules, last_joules, process_count, processes)
+             latest, awaited, joules, last_joules, process_count, processes, possible_work)
 JSON_MEMBERS(Account, devices, sampled)
 
 }  // namespace pinfold::device

@@ -11,7 +11,8 @@ GpuTotals GpuTotals::of(const device::Account& account) {
     if (!device.granted || device.id.starts_with('/')) continue;
     const device::UseTally::Part& use = device.use.utilization;
     const std::chrono::duration<double> measured(use.used.seconds + use.idle_seconds);
-    totals.gpus[device.id] = {use.used.integral, std::chrono::round<Duration>(measured),
+    totals.gpus[device.id] = {use.used.integral + device.possible_work,
+                              std::chrono::round<Duration>(measured),
                               device.latest.utilization.has_value()};
   }
   return totals;

@@ -13,7 +13,7 @@ namespace pinfold::job {
 // What the device helper has summed up of the GPUs that a job was granted.
 struct GpuTotals {
   struct Gpu {
-    double work = 0;        // utilization times seconds
+    double work = 0;        // grows whenever the job has used it, or may have
     Duration measured{};    // the time for which its utilization was known
     bool is_known = false;  // at the last sample
   };

@@ -48,6 +48,23 @@ class IdleGpusTest : public testing::Test {
   IdleClock clock_;
 };
 
+TEST_F(IdleGpusTest, WorkOutsideTheJobIsUseOfItsOwnCardButNotOfASharedOne) {
+  device::Reading busy = card("a", 0);
+  busy.utilization = 90;
+  busy.processes.push_back({kPid + 1, mib(1), 90});
+  const auto three_minutes = [&] {
+    for (int i = 0; i < 3; ++i) sample({busy, card("b", 0)});
+    return look();
+  };
+  EXPECT_EQ(three_minutes(), IdleAction::none);
+  account_.devices[0].share = gib(1);
+  busy.processes[0].utilization.reset();
+  busy.processes.push_back({kPid, mib(1), 0});
+  EXPECT_EQ(three_minutes(), IdleAction::none) << "one of its processes has no figure";
+  busy.processes.erase(busy.processes.begin());
+  EXPECT_EQ(three_minutes(), IdleAction::warn);
+}
+
 TEST_F(IdleGpusTest, OneWarningComesFirstAndThenTheEnd) {
   EXPECT_EQ(minutes(5, 0), "..w.e");
 }
