@@ -23,7 +23,8 @@ Response ok(const Json& json) {
 }
 
 bool may_see(const Peer& peer, std::optional<uid_t> job_uid) {
-  return peer.uid == 0 || job_uid == peer.uid;
+  const std::optional<uid_t> user = only_user(peer);
+  return !user || job_uid == user;
 }
 
 // A job is opened only after its record has shown its user, so no error reveals another user's job.

@@ -2,17 +2,15 @@
 
 #include <utility>
 
-#include "cgroup/counters.h"
 #include "job/compose.h"
 #include "job/user_notice.h"
 #include "report/summary.h"
 
 namespace pinfold::job {
 
-void OomNotice::look(const Job& job, const PidMap& pids) {
+void OomNotice::look(const Job& job, const PidMap& pids, uint64_t kills) {
   const std::optional<uid_t> user = job.record().uid;
   if (!user || job.record().grant.is_watched()) return;
-  const uint64_t kills = cgroup::read_oom_kills(job.tree).value_or(0);
   if (kills <= std::exchange(kills_seen_, kills)) return;
   std::vector<pid_t> members;
   for (const auto& [pid, entry] : pids) members.push_back(pid);

@@ -11,8 +11,8 @@ namespace pinfold::job {
 
 class OomNotice {
  public:
-  // Called at each sample for which the job has run. It never waits.
-  void look(const Job& job, const PidMap& pids);
+  // Called at each sample for which the job has run, with its OOM kills so far. It never waits.
+  void look(const Job& job, const PidMap& pids, uint64_t kills);
 
  private:
   uint64_t kills_seen_ = 0;

@@ -44,7 +44,7 @@ void Sampler::sample() {
   }
   add_gpu_loads(job_, latest);
   log_once(recorder_.add(std::move(latest), has_run, pids_.map()), "saving its timeline");
-  if (has_run) oom_notice_.look(job_, pids_.map());
+  if (has_run) oom_notice_.look(job_, pids_.map(), last_totals_.oom_kills.value_or(0));
   log_once(moves_.look(pids_.map(), has_run), "noting that it was moved");
   devices_.poll(has_run, pids_);
   if (!job_.record().grant.floats) log_once(check_cpus(), "restoring its CPUs");
