@@ -1,17 +1,28 @@
-"""A guest's spare disk, and file systems that run out of room."""
+"""A guest's spare disk, and file systems that run out of room or hang."""
 
 import contextlib
 import errno
+import fcntl
+import functools
+import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
+FIFREEZE, FITHAW = 0xC0045877, 0xC0045878
+
+
+@functools.cache
+def load_modules():
+    subprocess.run(["modprobe", "-q", "crc32c_generic"])  # newer kernels need no such module
+    subprocess.run("modprobe -a ext4 loop".split(), check=True)
+
 
 def mount_spare_disk():
-    subprocess.run(["modprobe", "-q", "crc32c_generic"])  # newer kernels need no such module
-    subprocess.run("modprobe ext4 && mkfs.ext4 -q -O ^has_journal /dev/vda && "
+    load_modules()
+    subprocess.run("mkfs.ext4 -q -O ^has_journal /dev/vda && "
                    "mkdir /run/disk && mount /dev/vda /run/disk && chmod 1777 /run/disk",
                    shell=True, check=True)
     return Path("/run/disk")
@@ -22,6 +33,10 @@ def move_to_small_volume(node, key):
     assert node.layout, "file systems are mounted in guests only"
     volume = Path(tempfile.mkdtemp(prefix="volume-", dir="/run"))
     node.call("mount", "-t", "tmpfs", "-o", "size=1m,mode=755", "small", volume)
+    return move_to(volume, node, key)
+
+
+def move_to(volume, node, key):
     setattr(node, key, volume / key)
     node.configure(**{key: volume / key})
     return volume
@@ -38,3 +53,32 @@ def full(directory):
         yield "No space left on device"
     finally:
         (directory / "filler").unlink()
+
+
+def make_ext4_volume(size="16M"):
+    """An empty file system that can be frozen, which tmpfs cannot. It lasts as the guest does."""
+    assert Path("/.guest").is_dir(), "file systems are mounted in guests only"
+    load_modules()
+    volume = Path(tempfile.mkdtemp(prefix="volume-", dir="/run"))
+    subprocess.run(["sh", "-c", 'mkfs.ext4 -q -O ^has_journal "$0.img" "$1" >/dev/null && '
+                    'mount -o loop "$0.img" "$0"', volume, size], check=True)
+    return volume
+
+
+def freezable(node, key, size="16M"):
+    """Gives the node's `state_dir` or `spool_dir` an ext4 volume of its own, and returns that."""
+    return move_to(make_ext4_volume(size), node, key)
+
+
+@contextlib.contextmanager
+def frozen(volume):
+    """As after fsfreeze: each write to the volume waits, and not even SIGKILL ends that wait."""
+    directory = os.open(volume, os.O_RDONLY)
+    try:
+        fcntl.ioctl(directory, FIFREEZE)
+        try:
+            yield
+        finally:
+            fcntl.ioctl(directory, FITHAW)
+    finally:
+        os.close(directory)
