@@ -2,8 +2,8 @@
 # places, and so do the files that they link to.
 manualdir = $(docdir)/docs
 manual_DATA = $(wildcard $(srcdir)/docs/*.md $(srcdir)/docs/*.png)
-nobase_doc_DATA = README.md conf/pinfold.toml conf/report.schema.json docs/examples/execd.c \
-  include/pinfold/pinfold.h
+nobase_doc_DATA = README.md CONTRIBUTING.md conf/pinfold.toml conf/report.schema.json \
+  docs/examples/execd.c include/pinfold/pinfold.h
 
 # Makes the README's picture anew. It needs the test group of scripts/install-packages.
 .PHONY: picture
