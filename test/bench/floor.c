@@ -1,7 +1,7 @@
-// floor ROOT COMMAND...: the least program that does the kernel's share of a launch on cgroup v2.
-// It makes <job>/<pid>, sets CPUs, nodes and memory, starts the command inside, waits, reads two
-// counters and removes both cgroups.
-// floor --kill CGROUP: the same for a teardown. It kills, waits until the cgroup is empty and
+// floor CPU NODE CPUSET_ROOT MEMORY_ROOT COMMAND...: the least program that does the kernel's share
+// of a launch. It makes <job>/<pid>, sets CPUs, nodes and memory, starts the command inside, waits,
+// reads two counters and removes both cgroups. On cgroup v2 the two roots are the same.
+// floor --kill CGROUP: the same for a teardown on v2. It kills, waits until the cgroup is empty and
 // removes it.
 #include <err.h>
 #include <fcntl.h>
@@ -15,9 +15,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+static const char kMemory[] = "268435456";
+
+struct launch {
+  const char* cpu;
+  const char* node;
+  char** command;
+  char name[16];  // of the job, and of its leaf
+};
+
 static int make(int parent, const char* name) {
   if (mkdirat(parent, name, 0755) != 0) err(1, "make %s", name);
   return openat(parent, name, O_PATH | O_CLOEXEC);
+}
+
+static void remove_both(int root, int job, const char* name) {
+  if (unlinkat(job, name, AT_REMOVEDIR) != 0 || unlinkat(root, name, AT_REMOVEDIR) != 0) {
+    err(1, "remove %s", name);
+  }
 }
 
 static void set(int group, const char* name, const char* value) {
@@ -33,6 +48,63 @@ static void get(int group, const char* name) {
   close(file);
 }
 
+static int status_of(pid_t child) {
+  int status;
+  if (child < 0 || waitpid(child, &status, 0) < 0) err(1, "run the command");
+  return status;
+}
+
+static int launch_v2(const struct launch* launch, int root) {
+  const int job = make(root, launch->name);
+  set(job, "cpuset.cpus", launch->cpu);
+  set(job, "cpuset.mems", launch->node);
+  set(job, "memory.max", kMemory);
+  const int leaf = make(job, launch->name);
+
+  struct clone_args how = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = leaf};
+  const long child = syscall(SYS_clone3, &how, sizeof how);
+  if (child == 0) {
+    execv(launch->command[0], launch->command);
+    _exit(127);
+  }
+  const int status = status_of((pid_t)child);
+
+  get(job, "cpu.stat");
+  get(job, "memory.peak");
+  remove_both(root, job, launch->name);
+  return status;
+}
+
+// The child shares our memory, and moves itself as a lone thread, which takes no global lock.
+static pid_t start_in_v1(int cpuset_leaf, int memory_leaf, char** command) {
+  const int cpuset = openat(cpuset_leaf, "tasks", O_WRONLY | O_CLOEXEC);
+  const int memory = openat(memory_leaf, "tasks", O_WRONLY | O_CLOEXEC);
+  // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  const pid_t child = vfork();
+  if (child != 0) return child;
+  if (write(cpuset, "0", 1) == 1 && write(memory, "0", 1) == 1) execv(command[0], command);
+  // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
+  _exit(127);
+}
+
+// The cpuset root has cgroup.clone_children set, so the leaf is born with its job's CPUs and nodes.
+static int launch_v1(const struct launch* launch, int cpuset_root, int memory_root) {
+  const int cpuset = make(cpuset_root, launch->name);
+  const int memory = make(memory_root, launch->name);
+  set(cpuset, "cpuset.cpus", launch->cpu);
+  set(cpuset, "cpuset.mems", launch->node);
+  set(memory, "memory.limit_in_bytes", kMemory);
+
+  const int status = status_of(
+      start_in_v1(make(cpuset, launch->name), make(memory, launch->name), launch->command));
+
+  get(memory, "memory.max_usage_in_bytes");
+  get(memory, "memory.failcnt");
+  remove_both(cpuset_root, cpuset, launch->name);
+  remove_both(memory_root, memory, launch->name);
+  return status;
+}
+
 static int kill_and_wait(const char* path) {
   const int group = open(path, O_PATH | O_CLOEXEC);
   struct pollfd events = {openat(group, "cgroup.events", O_RDONLY), POLLPRI, 0};
@@ -46,30 +118,11 @@ static int kill_and_wait(const char* path) {
 }
 
 int main(int argc, char** argv) {
-  if (argc < 3) errx(2, "usage: floor ROOT COMMAND... | floor --kill CGROUP");
-  if (strcmp(argv[1], "--kill") == 0) return kill_and_wait(argv[2]);
-  char name[16];
-  snprintf(name, sizeof name, "%d", getpid());
-  const int root = open(argv[1], O_PATH | O_CLOEXEC);
-  const int job = make(root, name);
-  set(job, "cpuset.cpus", "0");
-  set(job, "cpuset.mems", "0");
-  set(job, "memory.max", "268435456");
-  const int leaf = make(job, name);
-
-  struct clone_args how = {.flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = leaf};
-  const long child = syscall(SYS_clone3, &how, sizeof how);
-  if (child == 0) {
-    execv(argv[2], argv + 2);
-    _exit(127);
-  }
-  int status;
-  if (child < 0 || waitpid((pid_t)child, &status, 0) < 0) err(1, "run %s", argv[2]);
-
-  get(job, "cpu.stat");
-  get(job, "memory.peak");
-  if (unlinkat(job, name, AT_REMOVEDIR) != 0 || unlinkat(root, name, AT_REMOVEDIR) != 0) {
-    err(1, "remove %s", name);
-  }
-  return status != 0;
+  if (argc == 3 && strcmp(argv[1], "--kill") == 0) return kill_and_wait(argv[2]);
+  if (argc < 6) errx(2, "usage: floor CPU NODE CPUSET_ROOT MEMORY_ROOT COMMAND... | --kill CGROUP");
+  struct launch launch = {argv[1], argv[2], argv + 5, ""};
+  snprintf(launch.name, sizeof launch.name, "%d", getpid());
+  const int root = open(argv[3], O_PATH | O_CLOEXEC);
+  if (strcmp(argv[3], argv[4]) == 0) return launch_v2(&launch, root) != 0;
+  return launch_v1(&launch, root, open(argv[4], O_PATH | O_CLOEXEC)) != 0;
 }

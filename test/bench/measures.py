@@ -1,70 +1,45 @@
 """What test/bench/run measures. Each docstring is its rows' title."""
 
 import contextlib
-import json
+import statistics
 import subprocess
 import time
 import urllib.request
 from pathlib import Path
 
-from racing import WORK, benchmark, command, race
+import cgroups
+import node
+import peers
+from racing import EMULATED, benchmark, command, race
 
-SCOPE = "/system.slice/pinfold.scope"
-ROOT = Path(f"/sys/fs/cgroup{SCOPE}")
 CROWD = 1000
 IDLE_SECONDS = 30
+PORT = 9753
+LAUNCH = "run --cores 1 --mem 256M -- /bin/true".split()
 
 
 def floor():
-    return command("floor", ROOT, "/bin/true")
-
-
-def crun():
-    """The same limits, and no isolation but the mount namespace that crun insists on."""
-    bundle = WORK / "bundle"
-    (bundle / "rootfs").mkdir(parents=True)
-    subprocess.run(["mount", "--bind", "/", bundle / "rootfs"], check=True)
-    (bundle / "config.json").write_text(json.dumps({
-        "ociVersion": "1.0.2", "root": {"path": "rootfs"}, "mounts": [],
-        "process": {"args": ["/bin/true"], "cwd": "/", "user": {"uid": 0, "gid": 0}},
-        "linux": {"namespaces": [{"type": "mount"}], "cgroupsPath": f"{SCOPE}/crun",
-                  "resources": {"cpu": {"cpus": "0", "mems": "0"},
-                                "memory": {"limit": 256 << 20}}}}))
-    return command("crun", "run", "--bundle", bundle, "bench")
-
-
-def cgroup_tools():
-    group = f"{SCOPE}/tools"
-    both = f"cpuset,memory:{group}"
-    steps = [command("cgcreate", "-g", both),
-             command("cgset", "-r", "cpuset.cpus=0", "-r", "cpuset.mems=0",
-                     "-r", "memory.max=256M", group),
-             command("cgexec", "-g", both, "/bin/true"),
-             command("cgdelete", "-g", f"memory:{group}")]
-    return lambda: sum(step() for step in steps)
-
-
-def slurm_step():
-    """One more step in an allocation that exists, which leaves out the wait for the scheduler."""
-    subprocess.run([Path(__file__).parent.parent / "cluster/slurm-up", "native"], check=True,
-                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    subprocess.run("salloc --quiet --no-shell --mem 256M".split(), check=True)
-    job = subprocess.check_output("squeue --noheader --format %i".split(), text=True).strip()
-    return command("srun", "--jobid", job, "/bin/true")
+    roots = [node.top(controller) / "floor" for controller in ("cpuset", "memory")]
+    for root in roots:
+        if not root.exists():
+            cgroups.make(root)
+    return command("floor", *node.first_cpu_and_node(), *roots, "/bin/true")
 
 
 def launch(rounds):
     """/bin/true on one core with 256 MiB"""
-    times = race({
-        "floor": floor(),
-        "pinfold run": command(*"pinfold run --cores 1 --mem 256M -- /bin/true".split()),
-        "crun": crun(),
-        "systemd-run --scope": command(*"systemd-run --quiet --scope -p AllowedCPUs=0 -p "
-                                        "AllowedMemoryNodes=0 -p MemoryMax=256M /bin/true".split()),
-        "cgroup-tools": cgroup_tools(),
-        "a Slurm step": slurm_step(),
-    }, rounds)
-    subprocess.run("scancel --me && scontrol shutdown", shell=True, check=True)
+    contenders = {"floor": floor(), "pinfold run": command("pinfold", *LAUNCH)}
+    if not EMULATED:
+        if not node.is_v2():
+            # With no root prepared, each job also makes and removes the root.
+            config = node.config("unprepared", cgroup_root=None)
+            contenders["the same, with no root"] = command(
+                "pinfold", LAUNCH[0], "--config", config, *LAUNCH[1:])
+        return race(contenders, 10 * rounds)
+    times = race(contenders | {"crun": peers.crun(), "systemd-run --scope": peers.systemd_run(),
+                               "cgroup-tools": peers.cgroup_tools(),
+                               "a Slurm step": peers.slurm_step()}, rounds)
+    peers.stop_slurm()
     return times
 
 
@@ -117,26 +92,23 @@ def crowd(rounds):
 
 
 @contextlib.contextmanager
-def scraper(name, port):
-    """A Pinfold with its own cgroup root and agent: a way to add jobs, and a contender."""
-    config = WORK / f"{name}.toml"
-    config.write_text(f'state_dir = "{WORK}/{name}"\nspool_dir = "{WORK}/{name}"\n'
-                      f'cgroup_root = "{SCOPE}/{name}"\nmetrics_address = "127.0.0.1:{port}"\n')
+def scraped_node(count):
+    """A Pinfold with an agent and `count` jobs. It gives the contender that scrapes it."""
+    config = node.config(f"scrape-{count}", metrics_address=f"127.0.0.1:{PORT}")
     agent = subprocess.Popen(["pinfold-agent", "--config", config], stderr=subprocess.PIPE)
     assert b"listening" in agent.stderr.readline()
-    jobs = []
+    jobs = [idle_job("--config", config, "--mem", "256M") for _ in range(count)]
+    time.sleep(5)
 
-    def grow(count):
-        jobs.extend(idle_job("--config", config, "--mem", "256M") for _ in range(count))
-
-    def contender():
+    def once():
         began = time.perf_counter()
-        page = urllib.request.urlopen(f"http://127.0.0.1:{port}/metrics").read()
+        page = urllib.request.urlopen(f"http://127.0.0.1:{PORT}/metrics").read()
         took = time.perf_counter() - began
-        assert page.count(b"\ncgroup_memory_rss_bytes{") == len(jobs)
+        assert page.count(b"\ncgroup_memory_rss_bytes{") == count
         return took
 
-    yield grow, contender
+    # Every turn lasts as long, or only a short one could fall between two beats of sampling.
+    yield lambda: statistics.mean(once() for _ in range(CROWD // count))
     agent.terminate()
     agent.wait()
     for job in jobs:
@@ -145,22 +117,26 @@ def scraper(name, port):
 
 def scrape(rounds):
     """A scrape of the agent's metrics"""
-    rounds = max(rounds // 4, 2)
-    with scraper("few", 9753) as (grow_few, few), scraper("many", 9754) as (grow_many, many):
-        grow_few(CROWD // 10)
-        grow_many(CROWD)
-        time.sleep(5)
-        # Both turns last as long, or only the short one could fall between two beats of sampling.
-        return race({f"{CROWD // 10} jobs": lambda: sum(few() for _ in range(10)) / 10,
-                     f"{CROWD:,} jobs": many}, rounds, warm_up=1)
+    def times(count, turns):
+        with scraped_node(count) as contender:
+            return race({"scrape": contender}, max(turns, 2), warm_up=1)["scrape"]
+
+    # The control is a node with only 100 jobs, so its rounds stand on either side of the others.
+    few = times(CROWD // 10, rounds // 8)
+    many = times(CROWD, rounds // 4)
+    few += times(CROWD // 10, rounds // 8)
+    return {f"a node with {CROWD // 10} jobs": few, f"a node with {CROWD:,} jobs": many}
 
 
 def rogues(rounds):
-    """Ending a job with 1,000 rogues"""
+    """Ending a job with 1,000 leftover processes"""
+    if cgroups.UNIFIED not in cgroups.own():
+        return {"not measured": "no cgroup.kill"}
+
     def bare():
-        group = ROOT / "bare"
+        group = node.top(cgroups.UNIFIED) / "bare"
         group.mkdir()
-        subprocess.run(["cgexec", "-g", f"memory:{SCOPE}/bare", "litter", str(CROWD)], check=True)
+        subprocess.run(["litter", str(CROWD)], preexec_fn=lambda: cgroups.enter(group), check=True)
         return command("floor", "--kill", group)()
 
     def finish():

@@ -8,23 +8,29 @@ import subprocess
 import time
 from pathlib import Path
 
-WORK = Path("/run/bench")
+# test/bench/run names a directory on a disk for the measures that it runs without a guest.
+NATIVE_WORK = "PINFOLD_BENCH_WORK"
+EMULATED = NATIVE_WORK not in os.environ
+WORK = Path(os.environ.get(NATIVE_WORK, "/run/bench"))
 WARM_UP_ROUNDS = 3
 
 
-def command(*words):
-    """A contender that is a program, timed from its start to its exit."""
+def command(*words, status=0):
+    """A contender that is a program, timed from its start to its exit with `status`."""
     argv = [shutil.which(words[0]), *map(str, words[1:])]
     environment = dict(os.environb)
 
     def contender():
-        began = time.perf_counter()
-        _, status = os.waitpid(os.posix_spawn(argv[0], argv, environment, file_actions=[
-            (os.POSIX_SPAWN_OPEN, 2, WORK / "errors", os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
-        ]), 0)
-        took = time.perf_counter() - began
-        if status:
-            raise SystemExit(f"{' '.join(argv)} failed: {(WORK / 'errors').read_text()}")
+        # In memory, so that no contender pays for a file on the disk.
+        with open(os.memfd_create("errors")) as errors:
+            actions = [(os.POSIX_SPAWN_DUP2, errors.fileno(), 2)]
+            began = time.perf_counter()
+            child = os.posix_spawn(argv[0], argv, environment, file_actions=actions)
+            _, ended = os.waitpid(child, 0)
+            took = time.perf_counter() - began
+            if os.waitstatus_to_exitcode(ended) != status:
+                errors.seek(0)
+                raise SystemExit(f"{' '.join(argv)} failed: {errors.read()}")
         return took
     return contender
 
