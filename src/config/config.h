@@ -29,6 +29,7 @@ struct Config {
   Duration sample_interval = std::chrono::seconds(1);
   Duration term_grace = std::chrono::seconds(5);
   Duration kill_timeout = std::chrono::seconds(10);
+  Duration disk_timeout = std::chrono::seconds(10);
   bool freeze_quarantine = false;
 
   config::Rules rules;

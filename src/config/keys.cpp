@@ -146,6 +146,7 @@ Status read_keys(std::string_view text, Config& config) {
       {"metrics_address", into(config.metrics_address, tcp_address)},
       {"sample_interval", into(config.sample_interval, interval)},
       {"term_grace", into(config.term_grace, parse_duration)},
+      {"disk_timeout", into(config.disk_timeout, interval)},
       {"kill_timeout", into(config.kill_timeout, interval)},
       {"freeze_quarantine", into(config.freeze_quarantine)},
       {"private_tmp_dir", into(config.private_tmp_dir, absolute_path)},

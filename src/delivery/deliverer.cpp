@@ -29,16 +29,17 @@ Status enqueue(const Config& config, std::string_view line) {
 }
 
 bool has_deliverer(const Outbox& outbox) {
-  const auto file = outbox.top.open_file(kLock, O_RDWR);
+  const auto file = outbox.top.open_file(kLock, O_RDONLY);
   auto byte = byte_of(Role::deliverer);
   return file && fcntl(file->get(), F_OFD_GETLK, &byte) == 0 && byte.l_type != F_UNLCK;
 }
 
 Status start_deliverer(const Config& config) {
   if (!config.delivery.has_target()) return {};
-  const Outbox outbox = TRY(Outbox::open(config.spool_dir));
+  const auto outbox = Outbox::open_existing(config.spool_dir);
+  if (!outbox) return outbox.error().code == ENOENT ? Status() : outbox.error();
   // A deliverer looks once more after giving up its role, so what was put before this is seen.
-  if (has_deliverer(outbox) || !TRY(outbox.has_work())) return {};
+  if (has_deliverer(*outbox) || !TRY(outbox->has_work())) return {};
   const auto started = helper::call({helper::kToolsProgram, "deliverer", "--background",
                                      "--config=" + config.file, "--spool-dir", config.spool_dir},
                                     1min);

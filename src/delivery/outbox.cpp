@@ -98,6 +98,13 @@ Result<Outbox> Outbox::open(const std::string& spool_dir) {
   return Outbox{std::move(top), std::move(waiting), std::move(refused)};
 }
 
+Result<Outbox> Outbox::open_existing(const std::string& spool_dir) {
+  Directory top = TRY(TRY(Directory::open(spool_dir)).child(kTop));
+  ReportQueue waiting(TRY(top.child(kWaiting)));
+  ReportQueue refused(TRY(top.child(kRefused)));
+  return Outbox{std::move(top), std::move(waiting), std::move(refused)};
+}
+
 bool Outbox::refused_are_due() const {
   struct stat status {};
   return fstat(refused.directory().fd(), &status) == 0 &&

@@ -59,6 +59,8 @@ struct Outbox {
 
   // Makes the directories where they are missing.
   static Result<Outbox> open(const std::string& spool_dir);
+  // Makes nothing, and so does not wait for a frozen spool. ENOENT: no report has been put there.
+  static Result<Outbox> open_existing(const std::string& spool_dir);
   // Whether any were refused, and an hour has passed since one was last set aside or offered. A
   // target that came and went can have made a good report look bad.
   [[nodiscard]] bool refused_are_due() const;

@@ -1,5 +1,6 @@
 #include "job/finish.h"
 
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -14,9 +15,9 @@
 #include "job/events.h"
 #include "job/incidents.h"
 #include "job/monitor_process.h"
+#include "job/report_writer.h"
 #include "job/watch_mode.h"
 #include "ledger/ledger.h"
-#include "report/spool.h"
 #include "sample/reducers.h"
 #include "sample/sources.h"
 
@@ -42,24 +43,31 @@ Status check_not_read_only(const Directory& jobs) {
   return ledger::unwritable(os_error("write to", jobs.path()));
 }
 
-enum class Keep : bool { nothing, journal };
+bool is_nearly_full(const Directory& jobs) {
+  struct statfs disk {};
+  return fstatfs(jobs.fd(), &disk) != 0 || Bytes{disk.f_bavail * disk.f_bsize} < mib(1);
+}
 
-Status remove_and_release(Job& job, Keep keep) {
+// The cgroups go while `writer`, if any, is at work. The journal stays if it fails.
+Status remove_and_release(Job& job, ReportWriter* writer = nullptr) {
+  const auto is_reported = [writer] { return writer == nullptr || writer->wait(); };
   // Without the cgroup, what is still to be saved would have nowhere else to go.
   TRY(job.unpark());
   TRY(check_not_read_only(job.host->store().jobs));
-  if (keep == Keep::journal) TRY(job.journal.reserve());
+  if (is_nearly_full(job.host->store().jobs) && !is_reported()) TRY(job.journal.reserve());
   const Duration deadline = uptime() + kLongestRemoval;
   const bool has_run = job.progress().stage >= Stage::composed;
   const bool can_go = has_run && !leaves_processes_inside(job);
   TRY(can_go ? job.tree.remove(deadline) : enclosure_of(job.record()).undo(job, deadline));
   job.tree = {};
   TRY(remove_private_areas(job));
+  const bool keeps_journal = !is_reported();
+  if (keeps_journal) TRY(job.journal.reserve());
   const auto root = job.of_this_boot() ? std::optional(job.record().root) : job.host->usual_root();
   ledger::Ledger ledger = TRY(job.host->lock_ledger(root));
-  if (keep == Keep::nothing) stop_monitor(job);
+  if (!keeps_journal) stop_monitor(job);
   // A pool that could not grow is tried again by the next start or finish.
-  TRY(keep == Keep::journal ? ledger.unbook(job.journal) : ledger.release(job.journal));
+  TRY(keeps_journal ? ledger.unbook(job.journal) : ledger.release(job.journal));
   if (!job.record().grant.floats) {
     job.log_failure(resize_shared_pools(*job.host, ledger, root),
                     "cannot give its CPUs to the shared jobs");
@@ -115,14 +123,13 @@ Result<bool> kill_and_compose(Job& job, Ending& ending) {
   return stuck;
 }
 
-Status spool(const Job& job, report::Attempt attempt) {
-  const Config& config = job.host->config();
-  const std::string& line = job.progress().report;
-  // The spool is flushed and a journal is not, so a power cut can bring back a reported job.
-  const auto earlier =
-      job.of_this_boot() ? std::nullopt : TRY(report::find_same_run(config.spool_dir, line));
-  if (!earlier) TRY(report::append_to_spool(config.spool_dir, line, attempt));
-  return delivery::enqueue(config, earlier.value_or(line));
+// The other jobs may need the search too, which costs little more with them.
+void widen_to_all_jobs(report::SpoolSearch& search, const Job& job) {
+  if (search.reports.contains(job.record().run_id)) return;
+  for (const JobId& id : list_jobs(*job.host).value_or({})) {
+    const auto journal = ledger::Journal::open(job.host->store(), id);
+    if (journal) search.look_for(journal->record().run_id);
+  }
 }
 
 void note_cause(Job& job, Cause cause) {
@@ -133,22 +140,31 @@ void note_cause(Job& job, Cause cause) {
   if (const auto outcome = report::outcome_of(cause)) note_first_cause(job, *outcome);
 }
 
-Status complete(Job& job, Cause cause, Ending& ending) {
+Status complete(Job& job, Cause cause, Ending& ending, report::SpoolSearch* shared_search) {
   if (is_lost_to_reboot(job)) {
     job.progress().stage = Stage::running;
     cause = Cause::lost;
   }
   if (job.progress().stage == Stage::running) note_cause(job, cause);
-  if (job.progress().stage == Stage::starting) return remove_and_release(job, Keep::nothing);
+  if (job.progress().stage == Stage::starting) return remove_and_release(job);
 
   const bool first = job.progress().stage < Stage::composed;
   if (!first) ending.report = report::decode(job.progress().report).or_unknown();
   const bool stuck =
       first ? TRY(kill_and_compose(job, ending)) : TRY(clear_out(job, kSecondLook)).stuck.count > 0;
-  const auto attempt = first ? report::Attempt::first : report::Attempt::again;
-  const Status spooled = job.progress().stage == Stage::composed ? spool(job, attempt) : Status();
-  Status released =
-      stuck ? Status() : remove_and_release(job, spooled ? Keep::nothing : Keep::journal);
+
+  report::SpoolSearch own_search;
+  std::optional<ReportWriter> writer;
+  if (job.progress().stage == Stage::composed) {
+    // The spool is flushed and a journal is not, so a power cut can bring back a reported job.
+    const bool may_be_there = !first || !job.of_this_boot();
+    if (may_be_there && shared_search != nullptr) widen_to_all_jobs(*shared_search, job);
+    report::SpoolSearch* search = shared_search != nullptr ? shared_search : &own_search;
+    writer.emplace(job.host->config(), job.record().run_id, job.progress().report,
+                   may_be_there ? search : nullptr);
+  }
+  Status released = stuck ? Status() : remove_and_release(job, writer ? &*writer : nullptr);
+  const Status spooled = writer ? writer->wait() : Status();
   ending.gone = !stuck && spooled && released;
   if (!spooled) return spooled.error().during("its report is kept for now");
   // The job may stay for long, and its report be rotated away meanwhile.
@@ -163,9 +179,9 @@ bool is_lost_to_reboot(const Job& job) {
   return !job.of_this_boot() && job.progress().stage <= Stage::running;
 }
 
-Ending finish(Job& job, Lock lock, Cause cause) {
+Ending finish(Job& job, Lock lock, Cause cause, report::SpoolSearch* search) {
   Ending ending;
-  if (const Status completed = complete(job, cause, ending); !completed) {
+  if (const Status completed = complete(job, cause, ending, search); !completed) {
     ending.trouble = completed.error().during(concat("job ", job.record().id));
     ending.gone = false;
     log::warning(ending.trouble->text());
@@ -200,7 +216,7 @@ Status remove_private_areas(const Job& job) {
 
 Status abandon(Job& job) {
   const Lock lock = TRY(job.lock_running());
-  return remove_and_release(job, Keep::nothing);
+  return remove_and_release(job);
 }
 
 }  // namespace pinfold::job

@@ -8,14 +8,16 @@
 #include "job/job.h"
 #include "job/lifecycle.h"
 #include "report/report.h"
+#include "report/spool.h"
 
 namespace pinfold::job {
 
 // Whether the host went down under the job. Whoever finishes it then reports it as lost.
 [[nodiscard]] bool is_lost_to_reboot(const Job& job);
 
-// The cause counts only if the job is still running: the first Finish knows best.
-Ending finish(Job& job, Lock lock, Cause cause);
+// The cause counts only if the job is still running: the first Finish knows best. A pass of
+// recovery hands the same `search` to each Finish, and then reads the spool once at most.
+Ending finish(Job& job, Lock lock, Cause cause, report::SpoolSearch* search = nullptr);
 // The same, taking the lock.
 Ending finish(Job& job, Cause cause);
 // The outcome of a Finish that did not get the job's lock.

@@ -6,9 +6,9 @@
 #include "device/inventory.h"
 #include "job/compose.h"
 #include "job/lifecycle.h"
+#include "job/report_writer.h"
 #include "ledger/ledger.h"
 #include "proc/host.h"
-#include "report/spool.h"
 
 namespace pinfold::job {
 
@@ -51,9 +51,7 @@ Result<report::Report> report_unused(const Host& host, const UnusedHost& unused,
     report.devices.push_back({.id = gpu.id, .figures = {Bytes{}, Bytes{}, 0.0, Duration{}}});
   }
   add_device_facts(config, report.devices);
-  const std::string line = report::encode(report);
-  TRY(report::append_to_spool(config.spool_dir, line, report::Attempt::first));
-  TRY(delivery::enqueue(config, line));
+  TRY(store_only_copy(config, report::encode(report)));
   log::if_failed(delivery::start_deliverer(config), "a report waits");
   return report;
 }

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <functional>
 
 #include "base/directory.h"
 #include "base/text.h"
@@ -16,48 +15,87 @@ namespace {
 
 constexpr size_t kChunk = 1 << 20;  // no report comes near it
 
-using Line = std::optional<std::string>;
-using Test = std::function<bool(std::string_view line)>;
+Error with_spool_remedy(const Error& error) {
+  return error.with_remedy("make room in spool_dir, and let it be written");
+}
 
-Result<Line> find_in_file(const Directory& spool, const std::string& name, std::string_view start,
-                          const Test& wanted) {
-  const auto file = spool.open_file(name, O_RDONLY);
-  if (!file) return file.error().code == ENOENT ? Result<Line>(Line()) : file.error();
-  std::string window(2 * kChunk, '\0');
-  for (off_t offset = 0;; offset += kChunk) {
-    const ssize_t count = pread(file->get(), window.data(), window.size(), offset);
-    if (count < 0) return os_error("read", spool.path_of(name));
-    if (count == 0) return Line();
-    const std::string_view text(window.data(), count);
-    for (size_t at = 0; (at = text.find(start, at)) < kChunk; ++at) {
-      const std::string_view line = text.substr(at, text.find('\n', at) - at);
-      if (wanted(line)) return Line(line);
+// A report begins with its job and its run id, so no label or command can come before that.
+std::string_view run_id_in(std::string_view line) {
+  constexpr std::string_view kKey = R"("run_id":")";
+  const size_t key = line.find(kKey);
+  if (key == std::string_view::npos) return {};
+  line.remove_prefix(key + kKey.size());
+  return line.substr(0, line.find('"'));
+}
+
+Status search_file(SpoolSearch& search, const std::string& path,
+                   const SpoolSearch::OnFound& on_found, const SpoolSearch::OnRead& on_read) {
+  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+  if (!file && errno == ENOENT) return {};
+  struct stat status {};
+  if (!file || fstat(file.get(), &status) != 0) return os_error("open", path);
+  uint64_t& offset = search.read_up_to[status.st_ino];
+  if (offset > static_cast<uint64_t>(status.st_size)) offset = 0;
+  std::string text;  // from `offset` on
+  while (true) {
+    const size_t kept = text.size();
+    text.resize(kept + kChunk);
+    const ssize_t count = pread(file.get(), &text[kept], kChunk, static_cast<off_t>(offset + kept));
+    if (count < 0) return os_error("read", path);
+    if (count == 0) return {};
+    text.resize(kept + count);
+    // The last line counts even without its newline, which the next writer will add.
+    for (const std::string_view line : split(text, '\n')) {
+      const auto run = search.reports.find(run_id_in(line));
+      if (run == search.reports.end() || run->second || !decode(line)) continue;
+      run->second = line;
+      on_found(run->first, line);
     }
+    const size_t whole = text.rfind('\n') + 1;
+    const size_t done = text.size() - whole > kChunk ? text.size() : whole;
+    text.erase(0, done);
+    offset += done;
+    on_read(status.st_ino, offset);
   }
-}
-
-// The first `wanted` line that begins with `start`, also in the file that was last rotated away.
-Result<Line> find_line(const Directory& spool, std::string_view start, const Test& wanted) {
-  if (Line found = TRY(find_in_file(spool, kSpoolFile, start, wanted))) return found;
-  return find_in_file(spool, concat(kSpoolFile, ".1"), start, wanted);
-}
-
-Status append(const std::string& spool_dir, std::string_view line, Attempt attempt) {
-  const Directory spool = TRY(Directory::ensure_for_owner(spool_dir, 0755));
-  // Reports hold command lines, which are not for other users to read.
-  const Fd file = TRY(spool.open_file(kSpoolFile, O_RDWR | O_APPEND | O_CREAT, 0600));
-  const auto same = [&](std::string_view found) { return found == line; };
-  if (attempt == Attempt::first || !TRY(find_line(spool, line, same))) {
-    TRY(lock_file(file.get(), kSpoolFile));
-    const Status appended = append_line(spool, kSpoolFile, file.get(), line);
-    unlock_file(file.get());
-    TRY(appended);
-  }
-  if (fdatasync(file.get()) != 0) return os_error("flush", kSpoolFile).during(spool_dir);
-  return {};
 }
 
 }  // namespace
+
+Result<SpoolFile> SpoolFile::open(const std::string& spool_dir) {
+  auto directory = Directory::ensure_for_owner(spool_dir, 0755);
+  if (!directory) return with_spool_remedy(directory.error());
+  // Reports hold command lines, which are not for other users to read.
+  auto file = directory->open_file(kSpoolFile, O_RDWR | O_APPEND | O_CREAT, 0600);
+  if (!file) return with_spool_remedy(file.error());
+  SpoolFile spool;
+  spool.directory_ = std::move(*directory);
+  spool.file_ = std::move(*file);
+  return spool;
+}
+
+Status SpoolFile::append(std::string_view line) const {
+  TRY(lock_file(file_.get(), directory_.path_of(kSpoolFile)));
+  const Status appended = append_line(directory_, kSpoolFile, file_.get(), line);
+  unlock_file(file_.get());
+  return appended ? appended : with_spool_remedy(appended.error());
+}
+
+Status SpoolFile::flush() const {
+  if (fdatasync(file_.get()) == 0) return {};
+  return with_spool_remedy(os_error("flush", kSpoolFile).during(directory_.path()));
+}
+
+void SpoolSearch::look_for(const std::string& run_id) {
+  if (reports.try_emplace(run_id).second) read_up_to.clear();
+}
+
+Status SpoolSearch::catch_up(const std::string& spool_dir, const OnFound& on_found,
+                             const OnRead& on_read) {
+  // In this order, a rotation between the two hides nothing.
+  const std::string path = concat(spool_dir, '/', kSpoolFile);
+  TRY(search_file(*this, path, on_found, on_read));
+  return search_file(*this, path + ".1", on_found, on_read);
+}
 
 Status append_line(const Directory& directory, const std::string& name, int file,
                    std::string_view line) {
@@ -74,20 +112,6 @@ Status append_line(const Directory& directory, const std::string& name, int file
   // A new file is durable only once its directory is.
   if (written && status.st_size == 0) fsync(directory.fd());
   return written;
-}
-
-Result<Line> find_same_run(const std::string& spool_dir, std::string_view line) {
-  const auto spool = Directory::open(spool_dir);
-  if (!spool) return spool.error().code == ENOENT ? Result<Line>(Line()) : spool.error();
-  // A report begins with its job and its run id, which no label or command can imitate.
-  return find_line(*spool, line.substr(0, line.find(R"(,"host":)")),
-                   [](std::string_view found) { return static_cast<bool>(decode(found)); });
-}
-
-Status append_to_spool(const std::string& spool_dir, std::string_view line, Attempt attempt) {
-  const Status appended = append(spool_dir, line, attempt);
-  if (appended) return {};
-  return appended.error().with_remedy("make room in spool_dir, and let it be written");
 }
 
 }  // namespace pinfold::report

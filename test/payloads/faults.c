@@ -14,13 +14,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 static const char *hidden, *calls, *pattern, *action;
-static long nth, seen;
+static long nth;
+static _Atomic long* seen;  // shared with the children that work on disks
 static pid_t target;
 static bool stops_task;
 
@@ -45,6 +47,7 @@ __attribute__((constructor)) static void configure(void) {
   action = getenv("FAULT_ACTION");
   const char* count = getenv("FAULT_NTH");
   nth = count ? strtol(count, NULL, 10) : 0;
+  seen = mmap(NULL, sizeof *seen, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   target = getpid();
   stops_task = getenv("FAULT_STOP_TASK") != NULL;
 }
@@ -72,16 +75,38 @@ static void resolve(int fd, const char* name, char* path, size_t size) {
   snprintf(path + length, size - length, "%s%s", length > 0 && name[0] ? "/" : "", name);
 }
 
+// A child that writes to a disk for the target counts as a part of it.
+static bool is_disk_worker(void) {
+  char name[16] = "";
+  prctl(PR_GET_NAME, name);
+  return strcmp(name, "pinfold-disk") == 0 && getppid() == target;
+}
+
+// On the target's standard error, which such a child does not have.
+static void announce(const char* call, const char* path) {
+  char text[PATH_MAX + 64];
+  snprintf(text, sizeof text, "/proc/%d/fd/2", target);
+  const long errors = getpid() == target ? dup(STDERR_FILENO)
+                                         : syscall(SYS_openat, AT_FDCWD, text, O_WRONLY | O_APPEND);
+  syscall(SYS_write, errors, text,
+          snprintf(text, sizeof text, "faults: struck %s %s\n", call, path));
+  close((int)errors);
+}
+
+static void signal_target(int number) {
+  kill(target, number);
+  if (number == SIGKILL) kill(getpid(), number);
+}
+
 // Whether the call is to fail, with errno set.
 static bool strikes(const char* call, int fd, const char* name) {
-  if (!listed(calls, call) || getpid() != target) return false;
-  char path[PATH_MAX], note[PATH_MAX + 64];
+  if (!listed(calls, call) || (getpid() != target && !is_disk_worker())) return false;
+  char path[PATH_MAX];
   resolve(fd, name, path, sizeof path);
-  if (fnmatch(pattern, path, 0) != 0 || (nth != 0 && ++seen != nth)) return false;
-  syscall(SYS_write, STDERR_FILENO, note,
-          snprintf(note, sizeof note, "faults: struck %s %s\n", call, path));
-  if (strcmp(action, "kill") == 0) kill(target, SIGKILL);
-  if (strcmp(action, "stop") == 0) kill(target, SIGSTOP);
+  if (fnmatch(pattern, path, 0) != 0 || (nth != 0 && ++*seen != nth)) return false;
+  announce(call, path);
+  if (strcmp(action, "kill") == 0) signal_target(SIGKILL);
+  if (strcmp(action, "stop") == 0) signal_target(SIGSTOP);
   errno = (int)strtol(action, NULL, 10);
   return errno != 0;
 }

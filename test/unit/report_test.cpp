@@ -56,18 +56,38 @@ TEST(Report, SummaryNamesAFewRoguesAndCountsTheRest) {
 TEST(Spool, DoesNotLetATornLineSwallowTheNext) {
   const ScratchDirectory spool;
   const std::string file = spool.write(kSpoolFile, "{\"torn");
-  EXPECT_TRUE(append_to_spool(spool.path(), "{\"torn\":0}", Attempt::again));
+  EXPECT_TRUE(SpoolFile::open(spool.path())->append("{\"torn\":0}"));
   EXPECT_EQ(*read_file(file), "{\"torn\n{\"torn\":0}\n");
 }
 
-TEST(Spool, WritesNoLineTwiceWhereverItLies) {
+std::string line_of_run(const std::string& run_id) {
+  return encode(Report{.id = {42}, .run_id = run_id});
+}
+
+// The runs that it finds this time.
+std::vector<std::string> catch_up(SpoolSearch& search, const ScratchDirectory& spool) {
+  std::vector<std::string> found;
+  const auto note = [&](const std::string& run_id, std::string_view line) {
+    EXPECT_EQ(line, line_of_run(run_id));
+    found.push_back(run_id);
+  };
+  EXPECT_TRUE(search.catch_up(spool.path(), note, [](uint64_t, uint64_t) {}));
+  return found;
+}
+
+TEST(Spool, FindsAWholeReportWhereverItLies) {
   const ScratchDirectory spool;
-  const std::string content = std::string((1 << 20) - 4, 'x') + "\n{\"a\":1}\n";
-  const std::string file = spool.write(kSpoolFile, content);
-  spool.write("reports.jsonl.1", "{\"rotated\":1}\n");
-  EXPECT_TRUE(append_to_spool(spool.path(), "{\"a\":1}", Attempt::again));
-  EXPECT_TRUE(append_to_spool(spool.path(), "{\"rotated\":1}", Attempt::again));
-  EXPECT_EQ(read_file(file)->size(), content.size());
+  spool.write(kSpoolFile, std::string((1 << 20) - 4, 'x') + '\n' + line_of_run("across") + '\n' +
+                              line_of_run("torn").substr(0, 100) + '\n' + line_of_run("last"));
+  spool.write("reports.jsonl.1", line_of_run("rotated") + '\n' + line_of_run("other") + '\n');
+  SpoolSearch search;
+  for (const char* run_id : {"across", "torn", "last", "rotated", "later"}) search.look_for(run_id);
+  EXPECT_THAT(catch_up(search, spool), testing::ElementsAre("across", "last", "rotated"));
+
+  EXPECT_TRUE(SpoolFile::open(spool.path())->append(line_of_run("later")));
+  EXPECT_THAT(catch_up(search, spool), testing::ElementsAre("later"));
+  search.look_for("other");
+  EXPECT_THAT(catch_up(search, spool), testing::ElementsAre("other"));
 }
 
 }  // namespace

@@ -1,0 +1,63 @@
+"""A spool that does not answer holds up no job, and loses no report."""
+
+import json
+import subprocess
+
+from harness import boots, kernel, long_on, wait_until
+from harness.disks import freezable, frozen
+
+pytestmark = boots("v2")
+
+
+def stuck_writers():
+    return [pid for pid in kernel.pids()
+            if kernel.proc_file(pid, "comm") == "pinfold-disk\n" and kernel.state_of(pid) == "D"]
+
+
+def assert_names_the_spool(node, message):
+    assert f"spool_dir {node.spool_dir} has not answered" in message and "fsfreeze" in message
+
+
+@boots("v2", "v1")
+@long_on("v1")
+def test_jobs_end_while_the_spool_is_frozen(node):
+    volume = freezable(node, "spool_dir")
+    target = node.scratch / "delivered"
+    target.mkdir()
+    node.configure(disk_timeout="1s", delivery={"directory": str(target)})
+    with frozen(volume):
+        # Each needs the cores of the one before, and pipes that only close when all have let go.
+        for job in 1, 2, 3:
+            run = node.spawn(f"run --job {job} --cores 4 -- sh -c", "exit 7", text=True,
+                             stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            assert_names_the_spool(node, run.communicate(timeout=120)[1])
+            assert run.returncode == 7
+        node.start("4.1", "--cores 4")
+        assert_names_the_spool(node, node.refuses("finish --job 4.1"))
+        assert_names_the_spool(node, node.refuses("gc"))
+        assert node.reports() == []
+        assert len(stuck_writers()) == 1
+    # It competes with the monitors, and with the writer that the thaw has woken.
+    node.pinfold("gc", status=None)
+    wait_until(lambda: not node.leftovers(), "the reports to be stored and delivered")
+    assert sorted((r["job"], r["exit"]["code"]) for r in node.reports()) == [
+        (1, 7), (2, 7), (3, 7), (4, None)]
+    delivered = [json.loads(line) for path in target.rglob("*.jsonl") for line in path.open()]
+    assert {r["run_id"] for r in delivered} == {r["run_id"] for r in node.reports()}
+
+
+def test_a_supervisor_that_is_killed_while_it_waits_leaves_no_second_writer(node):
+    volume = freezable(node, "spool_dir")
+    node.run("--job 1", "true")
+    node.configure(disk_timeout="1h")
+    with frozen(volume):
+        run = node.spawn("run --job 2 --cores 4 -- true")
+        wait_until(stuck_writers, "the writer to wait")
+        run.kill()
+        run.wait()
+        node.configure(disk_timeout="1s")
+        assert_names_the_spool(node, node.refuses("gc"))
+        node.start("3.1", "--cores 4")
+    node.finish("3.1")
+    wait_until(lambda: not node.leftovers(), "the monitor's Finish")
+    assert sorted(r["job"] for r in node.reports()) == [1, 2, 3]
