@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "execd_plugin/gridengine/as_admin.h"
 

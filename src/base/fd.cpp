@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -62,15 +61,6 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
   const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   if (!file) return os_error("open", path);
   return read_all(file.get(), path, limit);
-}
-
-Status lock_file(int fd, std::string_view name) {
-  if (TEMP_FAILURE_RETRY(flock(fd, LOCK_EX)) != 0) return os_error("lock", name);
-  return {};
-}
-
-void unlock_file(int fd) {
-  flock(fd, LOCK_UN);
 }
 
 bool await(int fd, short events, Duration deadline) {

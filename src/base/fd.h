@@ -48,10 +48,6 @@ Result<std::string> reread(int fd, std::string_view name);
 Status write_all(int fd, std::string_view data, std::string_view name);
 Result<std::string> read_file(const std::string& path, size_t limit = kMaxFileSize);
 
-// Takes the file's exclusive lock, which the kernel drops when its holder dies.
-Status lock_file(int fd, std::string_view name);
-void unlock_file(int fd);
-
 // Waits for one of poll's `events`. False once the uptime has reached `deadline`.
 [[nodiscard]] bool await(int fd, short events, Duration deadline);
 

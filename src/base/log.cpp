@@ -31,4 +31,8 @@ void error(const std::string& message) {
   write_line(Level::error, message);
 }
 
+void notice(const std::string& message) {
+  write_line(Level::notice, message);
+}
+
 }  // namespace pinfold::log

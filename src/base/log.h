@@ -11,7 +11,7 @@
 
 namespace pinfold::log {
 
-enum class Level { info, warning, error };
+enum class Level { info, warning, error, notice };
 
 using Writer = void (*)(Level level, const std::string& message);
 // Call it before any thread starts.
@@ -20,6 +20,8 @@ void set_writer(Writer writer);
 void info(const std::string& message);
 void warning(const std::string& message);
 void error(const std::string& message);
+// A warning that says why we are slow. A command shows it to the person who is waiting, too.
+void notice(const std::string& message);
 
 // The warning "`what`: <cause>; <remedy>", if `result` is a failure.
 template <typename T>

@@ -57,6 +57,6 @@ constexpr Command kCommands[] = {
 }  // namespace pinfold::cli
 
 int main(int argc, char** argv) {
-  pinfold::log::to_syslog();
+  pinfold::log::to_syslog_as_command();
   return pinfold::cli::dispatch(pinfold::cli::kCommands, argc, argv);
 }

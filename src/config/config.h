@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/file_lock.h"
 #include "base/result.h"
 #include "base/units.h"
 #include "config/delivery.h"
@@ -30,6 +31,7 @@ struct Config {
   Duration term_grace = std::chrono::seconds(5);
   Duration kill_timeout = std::chrono::seconds(10);
   Duration disk_timeout = std::chrono::seconds(10);
+  LockWait lock_wait;  // from lock_timeout
   bool freeze_quarantine = false;
 
   config::Rules rules;

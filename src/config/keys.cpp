@@ -38,6 +38,12 @@ Result<Duration> interval(const std::string& text) {
   return Error{concat(quote(text), " is too short"), "give at least 10ms", EINVAL};
 }
 
+Result<LockWait> lock_timeout(const std::string& text) {
+  const Duration span = TRY(interval(text));
+  if (span <= 24h) return LockWait{span};
+  return Error{concat(quote(text), " is too long"), "give at most 1d", EINVAL};
+}
+
 Result<Duration> interval_or_never(const std::string& text) {
   const Duration span = TRY(parse_duration(text));
   if (span == Duration{} || (span >= 1s && span <= 24h)) return span;
@@ -148,6 +154,7 @@ Status read_keys(std::string_view text, Config& config) {
       {"term_grace", into(config.term_grace, parse_duration)},
       {"disk_timeout", into(config.disk_timeout, interval)},
       {"kill_timeout", into(config.kill_timeout, interval)},
+      {"lock_timeout", into(config.lock_wait, lock_timeout)},
       {"freeze_quarantine", into(config.freeze_quarantine)},
       {"private_tmp_dir", into(config.private_tmp_dir, absolute_path)},
       {"first_user_uid", into(config.first_user_uid, user_number)},

@@ -14,6 +14,7 @@ namespace pinfold::job {
 Result<std::unique_ptr<const Host>> Host::open(Config config) {
   auto host = std::make_unique<Host>();
   *host->store_ = TRY(ledger::Store::open(config.state_dir));
+  host->store_->lock_wait = config.lock_wait;
   host->config_ = std::move(config);
   return host;
 }

@@ -1,7 +1,6 @@
 #include "ledger/journal.h"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -42,7 +41,7 @@ Result<Fd> publish(const Store& store, const std::string& name, std::string_view
   const Directory& jobs = store.jobs;
   auto file = [&]() -> Result<Fd> {
     Fd draft = TRY(jobs.open_file(kDraft, O_RDWR | O_CREAT | O_TRUNC));
-    TRY(lock_file(draft.get(), name));
+    TRY(lock_file(draft.get(), jobs.path_of(kDraft), store.lock_wait));
     TRY(write_at(draft.get(), content, 0, jobs.path_of(name)));
     if (renameat(jobs.fd(), kDraft, jobs.fd(), name.c_str()) != 0) return os_error("name", name);
     return draft;
@@ -112,9 +111,12 @@ Status Journal::load() {
 }
 
 Result<Journal::Lock> Journal::lock(Wait wait) {
+  return lock_within(wait == Wait::yes ? store_->lock_wait.at_most : Duration::zero());
+}
+
+Result<Journal::Lock> Journal::lock_within(Duration at_most) {
   while (true) {
-    const int operation = wait == Wait::yes ? LOCK_EX : LOCK_EX | LOCK_NB;
-    if (TEMP_FAILURE_RETRY(flock(file_.get(), operation)) != 0) return os_error("lock", path());
+    TRY(lock_file(file_.get(), path(), {store_->lock_wait.timeout, at_most}));
     Lock held(file_.get());
     struct stat status {};
     if (fstat(file_.get(), &status) != 0) return os_error("read", path());

@@ -42,8 +42,10 @@ class Journal {
 
   Lock adopt_lock() const { return Lock(file_.get()); }
   // Takes the lock and catches up with what others have saved. `gone`: this run has been released.
-  // EWOULDBLOCK: another holds the lock, and `wait` said no.
+  // EWOULDBLOCK: another holds the lock, and `wait` said no. ETIMEDOUT: see "base/file_lock.h".
   Result<Lock> lock(Wait wait = Wait::yes);
+  // The same, for a caller that cannot wait as long as lock_timeout.
+  Result<Lock> lock_within(Duration at_most);
 
   [[nodiscard]] const Record& record() const { return record_; }
   [[nodiscard]] const std::string& record_line() const { return record_line_; }

@@ -43,7 +43,7 @@ Result<Ledger> Ledger::lock(const Store& store) {
   Ledger ledger(store);
   // The directory is the lock, since no damage or repair replaces it.
   Fd directory = TRY(store.jobs.open_file(".", O_RDONLY | O_DIRECTORY));
-  ledger.lock_ = TRY(FileLock::take(std::move(directory), store.jobs.path()));
+  ledger.lock_ = TRY(FileLock::take(std::move(directory), store.jobs.path(), store.lock_wait));
   ledger.file_ = store.top.open_file(kFile, O_RDWR).value_or({});
   if (!ledger.file_) return ledger;
 

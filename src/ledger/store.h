@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/directory.h"
+#include "base/file_lock.h"
 #include "base/result.h"
 #include "resource/job_id.h"
 
@@ -19,6 +20,7 @@ struct Store {
   Directory top;
   Directory jobs;  // closed to other users, who could otherwise read commands and hold locks
   std::string boot_id;
+  LockWait lock_wait;  // for every lock in it
 
   // Makes the directories where they are missing.
   static Result<Store> open(const std::string& state_dir);

@@ -8,6 +8,7 @@
 #define FMT_USE_DOUBLE 0
 #define FMT_USE_LONG_DOUBLE 0
 
+#include <poll.h>
 #include <spdlog/logger.h>
 #include <spdlog/sinks/dup_filter_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
@@ -64,8 +65,16 @@ void write_message(Level level, const std::string& message) {
   static spdlog::logger* const logger = make_logger(kAlso);
   // In the order of Level.
   constexpr spdlog::level::level_enum kLevels[] = {spdlog::level::info, spdlog::level::warn,
-                                                   spdlog::level::err};
+                                                   spdlog::level::err, spdlog::level::warn};
   logger->log(kLevels[static_cast<size_t>(level)], spdlog::string_view_t(message));
+}
+
+void write_for_command(Level level, const std::string& message) {
+  write_message<Stderr::no>(level, message);
+  // We may hold a lock, so a stream that is full or has no reader goes without.
+  pollfd stream{STDERR_FILENO, POLLOUT, 0};
+  if (level != Level::notice || poll(&stream, 1, 0) != 1 || stream.revents != POLLOUT) return;
+  write_all(STDERR_FILENO, concat("pinfold: ", message, '\n'), "standard error").ignore();
 }
 
 // systemd names the stream in this variable, which a child with another stream inherits too.
@@ -80,6 +89,10 @@ bool stderr_is_journal() {
 
 void to_syslog() {
   set_writer(write_message<Stderr::no>);
+}
+
+void to_syslog_as_command() {
+  set_writer(write_for_command);
 }
 
 void to_syslog_and_stderr() {

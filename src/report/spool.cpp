@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/directory.h"
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "report/report.h"
 

@@ -62,7 +62,8 @@ def waits_in(pid, function):
 
 
 def awaits_file_lock(pid):
-    return waits_in(pid, "sys_flock")
+    """Pinfold sleeps between its tries, and in this way nowhere else on a job's path."""
+    return waits_in(pid, "nanosleep")
 
 
 def await_wakeups(pid):

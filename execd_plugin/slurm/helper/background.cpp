@@ -6,6 +6,7 @@
 
 #include <csignal>
 
+#include "base/file_lock.h"
 #include "base/system_calls.h"
 #include "base/text.h"
 #include "execd_plugin/slurm/note.h"

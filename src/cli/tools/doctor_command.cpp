@@ -82,7 +82,10 @@ Result<int> doctor_command(Arguments arguments) {
        Operands::anywhere});
   bool as_json = false;
   parser.flag("json", "a line of JSON for each finding", as_json);
-  const Invocation invocation = TRY(parser.parse(arguments));
+  Invocation invocation = TRY(parser.parse(arguments));
+  // A lock that is not to be had is a finding, and whoever asks has waited long enough.
+  LockWait& wait = invocation.config.lock_wait;
+  wait.at_most = std::min<Duration>(wait.at_most, std::chrono::seconds(10));
   const std::vector<Check> checks = all_checks();
   const std::vector<std::string>& named = invocation.operands;
   for (const std::string& name : named) {

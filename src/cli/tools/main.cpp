@@ -29,7 +29,7 @@ constexpr Command kCommands[] = {
 
 int main(int argc, char** argv) {
   using namespace pinfold::cli;
-  pinfold::log::to_syslog();
+  pinfold::log::to_syslog_as_command();
   std::vector<Command> commands(std::begin(kCommands), std::end(kCommands));
   std::ranges::copy(adapter_commands(), std::back_inserter(commands));
   return dispatch(commands, argc, argv);

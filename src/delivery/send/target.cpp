@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "base/directory.h"
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "hook/hook.h"
 #include "proc/host.h"

@@ -1,0 +1,35 @@
+// The process that somebody is waiting for: who it is, and why it may not be getting on. Nothing
+// here reads a file that a hung process could block.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+namespace pinfold::proc {
+
+struct Blocker {
+  pid_t pid = 0;
+  std::string name;
+  uid_t uid = 0;
+  char state = '?';   // of the thread that is worst off
+  std::string wchan;  // where that thread waits in the kernel, if that is known
+
+  [[nodiscard]] bool is_stopped() const { return state == 'T'; }
+  [[nodiscard]] bool is_in_disk_wait() const { return state == 'D'; }
+};
+
+[[nodiscard]] std::optional<Blocker> look_at(pid_t pid);
+// "process 812 (pinfold-agent), which is stopped".
+[[nodiscard]] std::string to_string(const Blocker& blocker);
+// What an admin can do about it.
+[[nodiscard]] std::string remedy_for(const Blocker& blocker);
+
+// Who has the flock() of the file that is open as `fd`. Unknown for a holder on another host or in
+// a PID namespace that we cannot see.
+[[nodiscard]] std::optional<Blocker> lock_holder(int fd);
+// Signals `holder` only if it has that lock now, and no other user could have arranged that.
+bool signal_lock_holder(int fd, const Blocker& holder, int signal);
+
+}  // namespace pinfold::proc
