@@ -44,8 +44,7 @@ pkglibexec_PROGRAMS += pinfold-devices pinfold-tools
 nodist_pinfold_SOURCES = units/src/cli.cpp
 pinfold_SOURCES = src/cli/main.cpp
 pinfold_LDADD = $(LEAN_LIBS)
-# At a fixed address it has nothing to relocate. It is not setuid and listens to no one.
-pinfold_LDFLAGS = $(LEAN_LINK) -Wc,-no-pie
+pinfold_LDFLAGS = $(LEAN_LINK)
 
 pinfold_devices_SOURCES = src/cli/devices_main.cpp
 pinfold_devices_LDADD = $(LEAN_LIBS)

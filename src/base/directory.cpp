@@ -56,7 +56,12 @@ void Directory::give_to_owner(int entry) const {
 }
 
 std::string Directory::path_of(std::string_view name) const {
-  return concat(path_, path_ == "/" ? "" : "/", name);
+  std::string path;
+  path.reserve(path_.size() + 1 + name.size());
+  if (path_.size() != 1 || path_[0] != '/') path += path_;
+  path += '/';
+  path += name;
+  return path;
 }
 
 Error Directory::failure(std::string_view action, std::string_view name) const {

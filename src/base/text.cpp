@@ -130,6 +130,8 @@ std::optional<std::string_view> field(std::string_view text, std::string_view ke
 
 std::string printable(std::string_view bytes, size_t limit) {
   constexpr std::string_view kCut = "...";
+  const auto is_plain = [](char c) { return c >= ' ' && c <= '~'; };
+  if (bytes.size() <= limit && std::ranges::all_of(bytes, is_plain)) return std::string(bytes);
   std::string text;
   size_t room_for_cut = 0;
   while (!bytes.empty()) {

@@ -177,16 +177,13 @@ Result<bool> limit_memory_v1(const Directory& cgroup, Bytes limit, Bytes swap) {
   const auto set_sum = [&] {
     return cgroup.set("memory.memsw.limit_in_bytes", std::to_string((limit + swap).count));
   };
-  if (!cgroup.has("memory.memsw.limit_in_bytes")) {
-    TRY(set_memory());
-    if (swap == Bytes{}) cgroup.set("memory.swappiness", "0").ignore();
-    return false;
-  }
-  const bool sum_first =
-      read_limit(cgroup, "memory.memsw.limit_in_bytes").value_or(UINT64_MAX) < limit.count;
-  TRY(sum_first ? set_sum() : set_memory());
-  TRY(sum_first ? set_memory() : set_sum());
-  return true;
+  const Status memory = set_memory();
+  if (!memory && memory.error().code != EINVAL) return memory.error();
+  const Status sum = set_sum();
+  if (!sum && sum.error().code != ENOENT) return sum.error();
+  if (!memory) TRY(set_memory());
+  if (!sum && swap == Bytes{}) cgroup.set("memory.swappiness", "0").ignore();
+  return static_cast<bool>(sum);
 }
 
 }  // namespace

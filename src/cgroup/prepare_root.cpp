@@ -52,6 +52,8 @@ void hand_down_controllers(const Directory& cgroup, bool from_above) {
 }
 
 Status prepare_v2(Hierarchy& hierarchy, const Directory& root, bool from_above) {
+  hierarchy.controllers.clear();
+  if (!from_above && listed(root, "cgroup.controllers").empty()) return {};
   hierarchy.controllers = listed(root, "cgroup.subtree_control");
   const auto enabled = [&](std::string_view name) {
     return name == "hugetlb" || hierarchy.has(name);
@@ -68,17 +70,19 @@ Status prepare_v2(Hierarchy& hierarchy, const Directory& root, bool from_above) 
 
 // A new v1 cpuset is empty, and one that lost a CPU to hotplug does not get it back. Those that we
 // made follow their parents; one that the site made is the site's choice.
-Status fill_cpuset(const Hierarchy& hierarchy, const Directory& cgroup, bool ours, bool all_ours) {
-  const Directory parent = TRY(cgroup.parent());
-  if (!is_cgroup(parent)) return {};
-  const Binding present = TRY(read_cpuset(hierarchy, cgroup));
+// Returns what the cgroup has afterwards.
+Result<Binding> fill_cpuset(const Hierarchy& hierarchy, const Directory& cgroup,
+                            const Binding& present, bool ours, bool all_ours) {
   const bool empty = present.cpus.empty() || present.mems.empty();
-  if (!empty && !ours && !read_note(cgroup, kMadeNote)) return {};
-  TRY(fill_cpuset(hierarchy, parent, all_ours, all_ours));
-  const Binding offered = TRY(read_cpuset(hierarchy, parent));
-  if (offered == present) return {};
+  if (!empty && !ours && !read_note(cgroup, kMadeNote)) return present;
+  const Directory parent = TRY(cgroup.parent());
+  if (!is_cgroup(parent)) return present;
+  const Binding above = TRY(read_cpuset(hierarchy, parent));
+  Binding offered = TRY(fill_cpuset(hierarchy, parent, above, all_ours, all_ours));
+  if (offered == present) return offered;
   if (empty) write_note(cgroup, kMadeNote, "1");
-  return write_cpuset(hierarchy, cgroup, offered);
+  TRY(write_cpuset(hierarchy, cgroup, offered));
+  return offered;
 }
 
 // A GPU's driver may add its memory, as a node without CPUs, after the root was made.
@@ -97,8 +101,8 @@ Status prepare_cpuset(const Hierarchy& hierarchy, const Directory& root, Root::O
       present.cpus.contains(TRY(proc::online_cpus()))) {
     return {};
   }
-  const Status filled = fill_cpuset(hierarchy, root, origin != Root::Origin::configured,
-                                    origin == Root::Origin::prepared);
+  const auto filled = fill_cpuset(hierarchy, root, present, origin != Root::Origin::configured,
+                                  origin == Root::Origin::prepared);
   // A root that stays narrow can still hold jobs.
   if (!filled && (present.cpus.empty() || present.mems.empty())) return filled.error();
   return {};
@@ -117,12 +121,23 @@ Status prepare(Hierarchy& hierarchy, const Root& root) {
   return hierarchy.has("cpuset") ? prepare_cpuset(hierarchy, directory, root.origin) : Status();
 }
 
+// On a hybrid host the v2 hierarchy counts CPU time, and from Linux 5.2 it freezes too.
+bool is_superseded(const Hierarchy& hierarchy, const Root& usable) {
+  if (usable.hierarchies.empty() || !usable.hierarchies.front().v2) return false;
+  const auto can_freeze = [&] {
+    const auto unified = Directory::open(usable.hierarchies.front().directory);
+    return unified && unified->has("cgroup.freeze");
+  };
+  return hierarchy.has_only("cpuacct") || (hierarchy.has_only("freezer") && can_freeze());
+}
+
 }  // namespace
 
 Result<Root> prepare_root(Root root) {
   Root usable{root.origin};
   std::optional<Error> refusal;
   for (Hierarchy& hierarchy : root.hierarchies) {
+    if (is_superseded(hierarchy, usable)) continue;
     const Status prepared = prepare(hierarchy, root);
     if (prepared) {
       usable.hierarchies.push_back(hierarchy);

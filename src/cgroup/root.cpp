@@ -21,6 +21,10 @@ bool Hierarchy::has(std::string_view controller) const {
   return std::ranges::find(controllers, controller) != controllers.end();
 }
 
+bool Hierarchy::has_only(std::string_view controller) const {
+  return !v2 && controllers.size() == 1 && has(controller);
+}
+
 bool Hierarchy::has_option(std::string_view option) const {
   return std::ranges::find(options, option) != options.end();
 }
@@ -28,6 +32,11 @@ bool Hierarchy::has_option(std::string_view option) const {
 bool Hierarchy::is_meant_by(const proc::Membership& membership) const {
   const std::string& names = membership.controllers;
   return v2 ? names.empty() : has(split(names, ',').front());
+}
+
+void leave_out_devices(Root& root) {
+  if (root.hierarchies.size() < 2) return;
+  std::erase_if(root.hierarchies, [](const Hierarchy& h) { return h.has_only("devices"); });
 }
 
 void tidy_root(const Root& root) {

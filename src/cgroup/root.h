@@ -39,6 +39,7 @@ struct Hierarchy {
   std::vector<std::string> options;
 
   [[nodiscard]] bool has(std::string_view controller) const;
+  [[nodiscard]] bool has_only(std::string_view controller) const;
   [[nodiscard]] bool has_option(std::string_view option) const;
   // Whether this line of /proc/PID/cgroup is about this hierarchy.
   [[nodiscard]] bool is_meant_by(const proc::Membership& membership) const;
@@ -71,8 +72,11 @@ Result<Root> locate_root(const std::string& configured, Delegation delegation);
                                              const std::vector<proc::Membership>& own);
 
 // Makes what is missing: directories, v1 cpusets' CPUs and nodes, v2 controllers. Returns the root
-// with the hierarchies that the caller may write and the controllers that jobs will get.
+// with the hierarchies that jobs need and the caller may write, and the controllers that jobs will
+// get.
 Result<Root> prepare_root(Root root);
+// For a host that has no device to fence.
+void leave_out_devices(Root& root);
 void tidy_root(const Root& root);
 
 // The names of the directories in the root.

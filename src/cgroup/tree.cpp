@@ -17,8 +17,14 @@ constexpr mode_t kMode = 0755;
 
 Status inherit_cpuset(const Group& group, const Directory& parent) {
   if (group.v2() || !group.hierarchy.has("cpuset")) return {};
-  if (!TRY(read_cpuset(group.hierarchy, group.directory)).cpus.empty()) return {};
+  if (!trim(TRY(group.directory.read(file_in_force(group.hierarchy, "cpus")))).empty()) return {};
   return write_cpuset(group.hierarchy, group.directory, TRY(read_cpuset(group.hierarchy, parent)));
+}
+
+// A task is frozen and bound by its leaf, which also counts its memory and CPU time.
+bool needs_leaves(const Tree& job, const Hierarchy& hierarchy) {
+  return hierarchy.has("freezer") || hierarchy.has("cpuset") || hierarchy.has("memory") ||
+         (hierarchy.has("cpuacct") && job.unified() == nullptr);
 }
 
 Error explain_mkdir(const Error& error) {
@@ -82,10 +88,20 @@ Result<Tree> Tree::open_child(const std::string& name) const {
 }
 
 Result<Tree> Tree::ensure_child(const std::string& name) const {
+  return ensure_in(name, false);
+}
+
+Result<Tree> Tree::ensure_leaf(const std::string& name) const {
+  return ensure_in(name, true);
+}
+
+Result<Tree> Tree::ensure_in(const std::string& name, bool only_where_needed) const {
   Tree child;
   for (const auto& [hierarchy, parent] : groups_) {
     // v1 forgets a removed child's I/O, so there processes stay in the job's own cgroup.
-    if (hierarchy.has("blkio") && &parent != &tracker().directory) continue;
+    const bool is_spared =
+        hierarchy.has("blkio") || (only_where_needed && !needs_leaves(*this, hierarchy));
+    if (is_spared && &parent != &tracker().directory) continue;
     auto made = parent.ensure_child(name, kMode);
     if (!made && made.error().code == ENOMEM) {
       // The kernel charges a cgroup's own memory to its parent.

@@ -40,11 +40,16 @@ class Tree {
   Result<Tree> open_child(const std::string& name) const;
   // Makes it where it is missing. A v1 cpuset starts with its parent's CPUs and nodes.
   Result<Tree> ensure_child(const std::string& name) const;
+  // The same for a task, in only those hierarchies where it needs a cgroup of its own. In the
+  // others its processes belong in the job's.
+  Result<Tree> ensure_leaf(const std::string& name) const;
 
   // Removes the cgroup and all beneath it. EBUSY if a process is still there at `deadline`.
   Status remove(Duration deadline) const;
 
  private:
+  Result<Tree> ensure_in(const std::string& name, bool only_where_needed) const;
+
   std::vector<Group> groups_;
 };
 

@@ -79,6 +79,7 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
     record.observed = TRY(find_scheduler_cgroup(*launch.scheduler_cgroup));
   record.root =
       TRY(cgroup::locate_root(config.cgroup_root, cgroup::Delegation{launch.may_ask_systemd}));
+  if (plan.devices.empty()) cgroup::leave_out_devices(record.root);
   plan.terms = TRY(terms_of(config, launch, record));
   record.footer = plan.terms.footer;
   record.idle_gpus_warn = plan.terms.idle_gpus_warn;

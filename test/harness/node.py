@@ -169,10 +169,10 @@ class Node:
         mounts = kernel.hierarchies()
         return mounts.get(controller, mounts.get("")) / self.root[1:] / path
 
-    def roots(self):
-        """The root's directory in each hierarchy where it exists."""
+    def roots(self, job=""):
+        """The root's directory in each hierarchy where it exists, and has that job."""
         roots = {mount / self.root[1:] for mount in kernel.hierarchies().values()}
-        return sorted(root for root in roots if root.is_dir())
+        return sorted(root for root in roots if (root / job).is_dir())
 
     def leftovers(self, besides=frozenset()):
         """The bookings, cgroups and processes that exist now and did not before the test.

@@ -51,10 +51,27 @@ def test_odd_mounts_are_understood(node):
     with cgroups_named("outer"):
         job = node.hold("run --job 1 --cpus 1 --mem 64M --pids 7",
                         via=["unshare", "-m", "sh", "-c", script, base])
-        for controller in "cpuset", "memory", "pids", "cpuacct":
+        for controller in "cpuset", "memory", "cpuacct":
             assert cgroup_of(job.task, controller) == f"/outer/pinfold/1.1/{job.pid}"
+        assert cgroup_of(job.task, "pids") == "/outer/pinfold/1.1"
         assert Path("/sys/fs/cgroup/pids/outer/pinfold/1.1/pids.max").read_text() == "7\n"
         job.release()
+
+
+@boots("v1", "hybrid")
+def test_a_job_has_cgroups_only_where_it_needs_them(node):
+    job = node.hold("run --job 1 --cores 1 --mem 64M")
+    own, theirs = kernel.cgroups_of("self"), kernel.cgroups_of(job.task)
+    leaf = f"/pinfold/1.1/{job.pid}"
+    assert (theirs["cpuset"], theirs["memory"]) == (leaf, leaf)
+    assert (theirs["pids"], theirs["blkio"]) == ("/pinfold/1.1", "/pinfold/1.1")
+    assert theirs["devices"] == own["devices"]  # this node has none to fence
+    if node.layout == "hybrid":
+        assert (theirs[""], theirs["freezer"], theirs["cpu"]) == (
+            leaf, own["freezer"], "/pinfold/1.1")
+    else:
+        assert (theirs["freezer"], theirs["cpuacct"]) == (leaf, leaf)
+    job.release()
 
 
 @boots("v2", "v1")

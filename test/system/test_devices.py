@@ -119,7 +119,7 @@ def test_a_later_worker_in_a_container_is_counted(node):
     sampled(node, "1.1", lambda device: device["peak_memory_bytes"] == 0)
     worker = node.hold("join --job 1.1", *NEW_PIDS, *HOLD)
     container = "5e" * 32
-    for root in node.roots():
+    for root in node.roots("1.1"):
         group = root / "1.1" / f"docker-{container}.scope"
         group.mkdir()
         for name in "cpuset.cpus", "cpuset.mems":

@@ -32,9 +32,11 @@ def test_two_shepherds_share_a_job_and_its_quarantine(node, env):
     first.release()
     assert alive(first.task) and cpus_of(first.task) <= {0, 1}
     assert kernel.subgroups(node.cgroup("7.2")) == ["0", str(second.pid)]
-    for controller in ("cpuset", "memory", "pids", "freezer")[:1 if node.layout == "cpuset" else 4]:
+    with_leaves = {"cpuset": ["cpuset"], "hybrid": ["cpuset", "memory", ""]}
+    for controller in with_leaves.get(node.layout, ["cpuset", "memory", "freezer"]):
         assert cgroup_of(first.task, controller) == "/pinfold/7.2/0"
     if node.layout != "cpuset":
+        assert cgroup_of(first.task, "pids") == "/pinfold/7.2" + "/0" * (node.layout == "v2")
         limit = "memory.max" if node.layout == "v2" else "memory.limit_in_bytes"
         assert int(node.cgroup(f"7.2/{limit}", "memory").read_text()) == 64 * MIB
         assert not is_frozen(node, "7.2/0")

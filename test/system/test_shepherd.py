@@ -181,7 +181,7 @@ def test_a_user_cannot_widen_or_leave_the_job(node, user):
     job = node.hold(f"run --job 1 --cpus 1 --mem 64M --best-effort --user {user}",
                     "sh", "-c", script, umask=0)
     files = [node.state_dir / "ledger", node.state_dir / "jobs/1.1"]
-    for root in node.roots():
+    for root in node.roots("1.1"):
         for group in root.parent, root, root / "1.1", *root.glob("1.1/*/"):
             assert group.stat().st_mode & 0o022 == 0
             files += [file for file in group.iterdir() if file.name in (

@@ -151,7 +151,7 @@ class OwnCgroups final : public Enclosure {
   Status admit(Job& job, const Entry& entry, TaskLeaf& task) const override {
     TRY(check_takes_tasks(job, entry));
     task.leaf_name = entry.is_session ? cgroup::kSessions : task.name;
-    auto leaf = job.tree.ensure_child(task.leaf_name);
+    auto leaf = job.tree.ensure_leaf(task.leaf_name);
     if (!leaf) {
       // Some hierarchies may have it.
       task.leaf = job.tree.open_child(task.leaf_name).value_or({});
