@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "base/text.h"
 #include "job/monitor.h"
@@ -74,15 +75,22 @@ class Shepherd {
   std::optional<Duration> leave_service_at_;
 };
 
-Exit monitor_until_exit(job::Run& run, Shepherd& shepherd, const Hooks* hooks) {
-  job::Monitor monitor(run.internals(),
-                       [hooks] { return hooks != nullptr && hooks->is_winding_down(); });
+Exit monitor_until_exit(job::Monitor& monitor, Shepherd& shepherd) {
   while (!monitor.has_killed()) {
     if (const auto exit = shepherd.wait(monitor.due())) return *exit;
     monitor.poll();
   }
   // A task that SIGKILL has not ended by now is stuck, and the report says so.
   return shepherd.wait(uptime() + 1s).value_or(Exit{.signal = SIGKILL});
+}
+
+// Nobody else knows how the task ended.
+Result<report::Rogues> leave_with_retries(job::Run& run, job::Task& task, const Exit& exit) {
+  while (true) {
+    auto left = run.leave(task, exit);
+    if (left || left.error().code != ETIMEDOUT) return left;
+    run.internals().log_failure(left, "a task's end is held up");
+  }
 }
 
 }  // namespace
@@ -105,7 +113,10 @@ Result<Outcome> lead_job(job::Run& run, const Task& task, const Signals& signals
   }
   // A kill that came between Start and Enter found nothing to kill.
   if (run.was_killed()) kill(shepherd.child(), SIGKILL);
-  const Exit exit = monitor_until_exit(run, shepherd, task.hooks);
+  job::Monitor monitor(run.internals(),
+                       [&] { return task.hooks != nullptr && task.hooks->is_winding_down(); });
+  const Exit exit = monitor_until_exit(monitor, shepherd);
+  monitor.stop();
   job::Ending ending = run.finish_after(*entered, exit);
   reap_orphans();
   return shepherd.outcome(exit, std::move(ending));
@@ -118,7 +129,7 @@ Result<Outcome> run_task(job::Run& run, const Task& task, const Signals& signals
   std::optional<Exit> exit;
   while (!exit) exit = shepherd.wait(uptime() + 24h);
   const Usage counters = task.hooks != nullptr ? entered.counters() : Usage();
-  const auto left = run.leave(entered, exit);
+  const auto left = leave_with_retries(run, entered, *exit);
   run.internals().log_failure(left, "a task cannot leave it");
   Outcome outcome =
       shepherd.outcome(*exit, {.trouble = left ? std::nullopt : std::optional(left.error())});

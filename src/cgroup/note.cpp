@@ -20,6 +20,12 @@ bool write_note(const Directory& cgroup, std::string_view name, std::string_view
   return fsetxattr(cgroup.fd(), attribute(name).c_str(), text.data(), text.size(), 0) == 0;
 }
 
+Status create_note(const Directory& cgroup, std::string_view name, std::string_view text) {
+  const std::string key = attribute(name);
+  if (fsetxattr(cgroup.fd(), key.c_str(), text.data(), text.size(), XATTR_CREATE) == 0) return {};
+  return os_error("leave a note on", cgroup.path());
+}
+
 void remove_note(const Directory& cgroup, std::string_view name) {
   fremovexattr(cgroup.fd(), attribute(name).c_str());
 }

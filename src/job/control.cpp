@@ -17,13 +17,27 @@
 
 namespace pinfold::job {
 
+namespace {
+
+// Without the lock, a task that is just entering is frozen half way, and its supervisor waits for
+// the thaw. But a supervisor that owns the job must stay free to pass on a kill.
+Result<std::optional<Lock>> lock_to_suspend(Job& job) {
+  const auto& owner = job.record().owner.process;
+  if (!job.record().monitored && owner && owner->pid == getpid()) return job.lock_running_if_free();
+  return TRY(job.lock_running());
+}
+
+}  // namespace
+
+// The note comes first in both of these, so a job that is frozen without one can be thawed.
 Status suspend(Job& job) {
   TRY(check_is_ours(job));
   TRY(check_caller_is_outside(job));
-  const Lock lock = TRY(job.lock_running());
-  const bool is_still = TRY(cgroup::freeze(job.tree, uptime() + job.host->config().kill_timeout));
-  if (note_suspension(job, true)) job.log_failure(job.save(), "cannot note that it is suspended");
-  if (is_still) return {};
+  const std::optional<Lock> lock = TRY(lock_to_suspend(job));
+  if (cgroup::freezer_of(job.tree) != nullptr && note_suspension(job, true)) {
+    job.log_failure(job.save_at_once(lock.has_value()), "cannot note that it is suspended");
+  }
+  if (TRY(cgroup::freeze(job.tree, uptime() + job.host->config().kill_timeout))) return {};
   return Error{
       concat("job ", job.record().id, " is suspended, but a process is still busy in the kernel"),
       "it stops as soon as it returns", ETIMEDOUT};
@@ -31,23 +45,23 @@ Status suspend(Job& job) {
 
 Status resume(Job& job) {
   TRY(check_is_ours(job));
-  const Lock lock = TRY(job.lock_running());
-  TRY(cgroup::thaw(job.tree));
-  if (note_suspension(job, false)) job.log_failure(job.save(), "cannot note that it runs again");
-  return {};
+  const std::optional<Lock> lock = TRY(job.lock_running_if_free());
+  if (note_suspension(job, false)) {
+    job.log_failure(job.save_at_once(lock.has_value()), "cannot note that it runs again");
+  }
+  return cgroup::thaw(job.tree);
 }
 
 Status send_signal(Job& job, int signal, Outcome if_killed) {
   TRY(check_caller_is_outside(job));
-  const Lock lock = TRY(job.lock_running());
+  const std::optional<Lock> lock = TRY(job.lock_running_if_free());
   if (signal == SIGKILL) {
-    // A full disk must not keep a job alive.
     job.progress().killed = true;
     // A launcher may kill a job whose tasks have ended, only to clear it away.
     if (job.progress().tasks.size() > 0 || !job.progress().exit) {
       note_first_cause(job, if_killed);
     }
-    job.log_failure(job.save(), "cannot note that it was killed");
+    job.log_failure(job.save_at_once(lock.has_value()), "cannot note that it was killed");
   }
   return enclosure_of(job.record()).send_signal(job, signal);
 }

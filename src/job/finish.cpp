@@ -10,16 +10,14 @@
 #include "cgroup/kill.h"
 #include "delivery/deliverer.h"
 #include "job/bindings.h"
+#include "job/clear_out.h"
 #include "job/compose.h"
 #include "job/enclosure/enclosure.h"
-#include "job/events.h"
 #include "job/incidents.h"
 #include "job/monitor_process.h"
 #include "job/report_writer.h"
 #include "job/watch_mode.h"
 #include "ledger/ledger.h"
-#include "sample/reducers.h"
-#include "sample/sources.h"
 
 namespace pinfold::job {
 namespace {
@@ -77,12 +75,6 @@ Status remove_and_release(Job& job, ReportWriter* writer = nullptr) {
   return {};
 }
 
-Result<cgroup::KillResult> clear_out(Job& job, Duration timeout,
-                                     const cgroup::OnFound& on_found = {}) {
-  if (job.record().grant.is_watched()) return release_leftovers(job, on_found);
-  return cgroup::kill_all(job.tree, timeout, on_found);
-}
-
 // Once its private areas are gone, whatever shared memory the job still has will outlive it.
 void clear_scratch(const Job& job, report::Report& report) {
   if (job.record().grant.private_areas.any()) {
@@ -97,22 +89,7 @@ void clear_scratch(const Job& job, report::Report& report) {
 
 // Takes the job to Stage::composed. Returns whether processes are stuck.
 Result<bool> kill_and_compose(Job& job, Ending& ending) {
-  // A full disk must not keep a job alive.
-  job.log_failure(advance(job, Stage::ending), "cannot note that it is ending");
-  enclosure_of(job.record()).await_supervisors(job);
-  cgroup::KillResult killed;
-  if (!cgroup::await_empty(job.tree, {})) {
-    cgroup::wait_for_new_processes(job.tree);
-    job.progress().usage = sample::with_peaks(job.progress().usage, sample::from_cgroup(job.tree));
-    // A Finish that follows a crash would find nobody left to name.
-    const auto note = [&job](const cgroup::ProcessList& found) {
-      if (job.progress().found.count > 0) return;
-      job.progress().found = found;
-      job.log_failure(job.save(), "cannot note its rogues");
-    };
-    killed = TRY(clear_out(job, job.host->config().kill_timeout, note));
-  }
-  killed.found = job.progress().found;
+  cgroup::KillResult killed = TRY(begin_ending(job, true));
   const bool stuck = killed.stuck.count > 0;
   ending.report = compose_report(job, std::move(killed));
   clear_scratch(job, *ending.report);
@@ -130,14 +107,6 @@ void widen_to_all_jobs(report::SpoolSearch& search, const Job& job) {
     const auto journal = ledger::Journal::open(job.host->store(), id);
     if (journal) search.look_for(journal->record().run_id);
   }
-}
-
-void note_cause(Job& job, Cause cause) {
-  const report::Circumstances known = report::with_cause(circumstances_of(job), cause);
-  job.progress().timed_out = known.timed_out;
-  job.progress().killed = known.killed;
-  job.progress().lost = known.lost;
-  if (const auto outcome = report::outcome_of(cause)) note_first_cause(job, *outcome);
 }
 
 Status complete(Job& job, Cause cause, Ending& ending, report::SpoolSearch* shared_search) {
@@ -199,7 +168,9 @@ Ending finish(Job& job, Cause cause) {
   if (const Status outside = check_caller_is_outside(job); !outside) {
     return {.trouble = outside.error(), .gone = false};
   }
-  auto lock = job.lock();
+  auto at_once = lock_or_begin_ending(job, cause);
+  if (!at_once) return ending_without_lock(at_once.error());
+  auto lock = *at_once ? std::move(**at_once) : job.lock();
   return lock ? finish(job, std::move(*lock), cause) : ending_without_lock(lock.error());
 }
 

@@ -47,9 +47,12 @@ bool is_suspended_now(const Job& job) {
 
 }  // namespace
 
+bool IdleWatch::applies() const {
+  return job_.record().idle_gpus_warn && !job_.record().grant.devices.empty();
+}
+
 bool IdleWatch::is_due() const {
-  const ledger::Record& record = job_.record();
-  return record.idle_gpus_warn && !record.grant.devices.empty() && uptime() >= next_look_;
+  return applies() && uptime() >= next_look_;
 }
 
 void IdleWatch::poll() {
@@ -115,9 +118,10 @@ void IdleWatch::warn() {
     log::warning(concat(finding, "; it cannot be warned yet: ", told.error().text()));
   }
   noted_since_ = idle_since_;
-  const auto lock = job_.lock_running();
+  const auto lock = job_.lock_running_if_free();
   job_.progress().idle_gpus = noted;
-  job_.log_failure(lock ? job_.save() : lock.error(), "cannot note that its GPUs are idle");
+  job_.log_failure(lock ? job_.save_at_once(lock->has_value()) : lock.error(),
+                   "cannot note that its GPUs are idle");
 }
 
 Status IdleWatch::start_writing_warning(const std::string& finding) {
@@ -133,7 +137,7 @@ Status IdleWatch::start_writing_warning(const std::string& finding) {
 }
 
 Status IdleWatch::end() {
-  const Lock lock = TRY(job_.lock_running());
+  const std::optional<Lock> lock = TRY(job_.lock_running_if_free());
   log::warning(concat("job ", job_.record().id, " is ended, since it has not used its GPUs for ",
                       format_duration(clock_.idle)));
   ledger::Progress& progress = job_.progress();
@@ -141,8 +145,8 @@ Status IdleWatch::end() {
   progress.idle_gpus->ended_at = age();
   progress.killed = true;
   note_first_cause(job_, Outcome::cancelled);
-  // A full disk must not keep a job alive.
-  job_.log_failure(job_.save(), "cannot note that it is ended for its idle GPUs");
+  job_.log_failure(job_.save_at_once(lock.has_value()),
+                   "cannot note that it is ended for its idle GPUs");
   return enclosure_of(job_.record()).signal_tasks(job_, SIGTERM);
 }
 
@@ -151,7 +155,7 @@ Status IdleWatch::kill_after_grace() {
   const Duration ended_at = job_.progress().idle_gpus.value_or(IdleGpus{}).ended_at.value_or(0s);
   if (age() < ended_at + job_.host->config().term_grace) return {};
   next_look_ = uptime() + 1s;
-  const Lock lock = TRY(job_.lock_running());
+  const std::optional<Lock> lock = TRY(job_.lock_running_if_free());
   return enclosure_of(job_.record()).signal_tasks(job_, SIGKILL);
 }
 

@@ -15,7 +15,8 @@ class IdleWatch {
  public:
   explicit IdleWatch(Job& job) : job_(job) {}
 
-  // Whether poll() has work. Most jobs have no GPU or no such policy, and then it never has.
+  // Most jobs have no GPU or no such policy, and then poll() never has work.
+  [[nodiscard]] bool applies() const;
   [[nodiscard]] bool is_due() const;
   void poll();
 

@@ -6,7 +6,9 @@
 
 #include "base/text.h"
 #include "cgroup/note.h"
+#include "cgroup/waiting.h"
 #include "job/enclosure/enclosure.h"
+#include "job/news.h"
 #include "ledger/ledger.h"
 
 namespace pinfold::job {
@@ -14,12 +16,62 @@ namespace {
 
 constexpr const char* kParkedNote = "progress";
 
-void take_up_parked_progress(Job& job) {
-  const auto note = job.tree.exists() ? cgroup::read_note(job.tree.tracker().directory, kParkedNote)
-                                      : std::nullopt;
-  job.parked = note.has_value();
-  if (!note) return;
-  if (auto progress = ledger::decode_progress(*note)) job.progress() = std::move(*progress);
+// A holder that is at work is nearly always done by then.
+constexpr Duration kShortLockWait = std::chrono::milliseconds(300);
+
+void take_up_notes(Job& job) {
+  job.parked = false;
+  if (!job.tree.exists()) return;
+  if (const auto note = cgroup::read_note(job.tree.tracker().directory, kParkedNote)) {
+    job.parked = true;
+    if (auto progress = ledger::decode_progress(*note)) job.progress() = std::move(*progress);
+  }
+  read_news(job.tree, job.progress());
+}
+
+bool park(const Job& job) {
+  return job.tree.exists() && cgroup::write_note(job.tree.tracker().directory, kParkedNote,
+                                                 ledger::encode(job.progress()));
+}
+
+Result<ledger::Journal> open_journal(const Host& host, const JobId& id) {
+  // On a frozen file system, opening a file to write waits unless the kernel has its name cached.
+  static_cast<void>(host.store().jobs.has(to_string(id)));
+  return ledger::Journal::open(host.store(), id);
+}
+
+Error no_longer_running(const Job& job) {
+  return make_error(ErrorKind::gone, concat("job ", job.record().id, " is no longer running"),
+                    "remove it with 'pinfold gc', and start it again");
+}
+
+Status check_is_running(const Job& job) {
+  return job.progress().stage == Stage::running && job.tree.exists() ? Status()
+                                                                     : no_longer_running(job);
+}
+
+Status read_without_lock(Job& job) {
+  auto journal = open_journal(*job.host, job.record().id);
+  const bool is_gone =
+      journal ? journal->record().run_id != job.record().run_id : journal.error().code == ENOENT;
+  if (is_gone) return no_longer_running(job);
+  // Whoever has the job in memory outlives damage to its file.
+  if (journal) job.progress() = std::move(journal->progress());
+  take_up_notes(job);
+  return {};
+}
+
+Result<std::optional<Lock>> lock_by(Job& job, Duration deadline) {
+  std::optional<Result<Lock>> lock;
+  const auto answered = [&] {
+    lock.emplace(job.lock(ledger::Journal::Wait::no));
+    return *lock || lock->error().code != EWOULDBLOCK;
+  };
+  if (cgroup::back_off_until(answered, deadline)) return TRY(std::move(*lock));
+  // A job that is starting has no process, and may have only half of its cgroups.
+  if (job.progress().stage == Stage::starting) return TRY(job.lock());
+  TRY(read_without_lock(job));
+  return std::nullopt;
 }
 
 Status save_to_journal(Job& job) {
@@ -40,10 +92,10 @@ Status open_tree(Job& job) {
 }  // namespace
 
 Result<Job> Job::open(const Host& host, const JobId& id, const std::string& run_id) {
-  auto journal = ledger::Journal::open(host.store(), id);
+  auto journal = open_journal(host, id);
   if (!journal && journal.error().code == EBADMSG) {
     TRY(host.lock_ledger(host.usual_root(), Host::Repair::always)).commit();
-    journal = ledger::Journal::open(host.store(), id);
+    journal = open_journal(host, id);
   }
   if (!journal && journal.error().code == ENOENT) {
     return make_error(ErrorKind::gone, concat("there is no job ", id, " on this host"),
@@ -58,7 +110,7 @@ Result<Job> Job::open(const Host& host, const JobId& id, const std::string& run_
         "give the run id that 'pinfold start' printed");
   }
   TRY(open_tree(job));
-  take_up_parked_progress(job);
+  take_up_notes(job);
   return job;
 }
 
@@ -67,23 +119,42 @@ Result<Lock> Job::lock(ledger::Journal::Wait wait) {
   Lock held = TRY(journal.lock(wait));
   // Its cgroups may have been half made when we looked.
   if (was_starting) TRY(open_tree(*this));
-  take_up_parked_progress(*this);
+  take_up_notes(*this);
   return held;
 }
 
 Result<Lock> Job::lock_running() {
   Lock held = TRY(lock());
-  if (progress().stage == Stage::running && tree.exists()) return held;
-  return make_error(ErrorKind::gone, concat("job ", record().id, " is no longer running"),
-                    "remove it with 'pinfold gc', and start it again");
+  TRY(check_is_running(*this));
+  return held;
+}
+
+Result<Lock> Job::lock_with_retries() {
+  while (true) {
+    auto held = lock();
+    if (held || held.error().code != ETIMEDOUT) return held;
+    log_failure(held, "its end is held up");
+  }
+}
+
+Result<std::optional<Lock>> Job::lock_if_free() {
+  return lock_by(*this, uptime() + kShortLockWait);
+}
+
+Result<std::optional<Lock>> Job::lock_running_if_free() {
+  std::optional<Lock> held = TRY(lock_if_free());
+  TRY(check_is_running(*this));
+  return held;
+}
+
+Status Job::refresh_running() {
+  TRY(lock_by(*this, {}));
+  return check_is_running(*this);
 }
 
 Status Job::save() {
   Status saved = save_to_journal(*this);
-  if (saved || !tree.exists() ||
-      !cgroup::write_note(tree.tracker().directory, kParkedNote, ledger::encode(progress()))) {
-    return saved;
-  }
+  if (saved || !park(*this)) return saved;
   if (!std::exchange(parked, true))
     log_failure(saved, "its progress is kept on its cgroup for now");
   return {};
@@ -91,6 +162,19 @@ Status Job::save() {
 
 Status Job::unpark() {
   return parked ? save_to_journal(*this) : Status();
+}
+
+Status Job::save_at_once(bool has_lock) {
+  if (has_lock) {
+    if (!park(*this)) return save();
+    parked = true;
+    return {};
+  }
+  if (tree.exists() && post_news(tree, progress())) return {};
+  const ledger::Progress news = progress();
+  const Lock held = TRY(lock());
+  apply_news(news, progress());
+  return save();
 }
 
 Result<std::vector<JobId>> list_jobs(const Host& host) {

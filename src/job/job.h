@@ -42,12 +42,24 @@ struct Job {
   Result<Lock> lock(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);
   // The same, but also `gone` for a job that is not running: one whose end has begun, say.
   Result<Lock> lock_running();
+  // As lock(), for one who has nobody to leave the job to. It logs each wait that runs out.
+  Result<Lock> lock_with_retries();
+  // As lock(), but unset if the holder keeps it for more than a moment. The progress is then read
+  // without it. This is for a kill, since the holder may be stopped or be waiting for a disk.
+  Result<std::optional<Lock>> lock_if_free();
+  // The same for lock_running().
+  Result<std::optional<Lock>> lock_running_if_free();
+  // Reads what others have stored, and waits for nobody. `gone` as for lock_running().
+  Status refresh_running();
 
   // Stores the progress. While the state directory is full or read-only it is parked on the job's
   // cgroup, where the next holder of the lock finds it. Both of these need the lock.
   Status save();
   // Brings parked progress to the journal, which must come before the cgroup's removal.
   Status unpark();
+  // Stores the progress and waits for no disk: it is parked, or without the lock it is left as news
+  // (news.h). Only where the cgroup takes no note is this save(), with a wait for the lock.
+  Status save_at_once(bool has_lock);
 
   // For a failure that the caller goes on from. That the job has ended meanwhile is none.
   template <typename T>

@@ -3,12 +3,14 @@
 
 #include <fcntl.h>
 #include <algorithm>
+#include <csignal>
 
 #include "base/file_lock.h"
 #include "base/text.h"
 #include "cgroup/counters.h"
 #include "cgroup/freezer.h"
 #include "cgroup/members.h"
+#include "job/clear_out.h"
 #include "job/compose.h"
 #include "job/control.h"
 #include "job/enclosure/enclosure.h"
@@ -17,6 +19,7 @@
 #include "job/grow.h"
 #include "job/job_by_pid.h"
 #include "job/listing.h"
+#include "job/news.h"
 #include "job/start.h"
 #include "job/task.h"
 
@@ -32,6 +35,18 @@ bool matches(const ledger::Record& record, const JobKey& key) {
   if (record.origin) return record.origin->scheduler == key.scheduler;
   // A record without a user was made up for a lost one, and has no owner either.
   return !record.user || last_two_names(record.owner.path) == last_two_names(key.owner_path);
+}
+
+// A kill does not wait for a task that is slow to enter. It leaves its news before it looks for
+// processes, and we look for news once ours are inside, so one of the two sees the other.
+void kill_if_passed_by(Job& job, const TaskLeaf& task, bool was_killed_before) {
+  if (!task.leaf.exists() || job.record().grant.is_watched()) return;
+  ledger::Progress news{Stage::running};
+  read_news(job.tree, news);
+  const bool is_over = news.timed_out || news.ended_by_oom || news.stage != Stage::running;
+  if (!is_over && (!news.killed || was_killed_before)) return;
+  job.log_failure(cgroup::signal_members(task.leaf.tracker(), SIGKILL),
+                  "cannot kill a task that entered too late");
 }
 
 }  // namespace
@@ -91,7 +106,9 @@ Result<Run> Run::open_or_start(const Host& host, const JobKey& key,
 
 Result<Task> Run::enter(const Entry& entry) {
   Task task(std::make_unique<TaskLeaf>());
+  const bool was_killed_before = was_killed();
   TRY(job::enter(*job_, entry, *task.leaf_));
+  kill_if_passed_by(*job_, *task.leaf_, was_killed_before);
   return task;
 }
 
@@ -111,7 +128,9 @@ Ending Run::finish(Cause cause) {
 }
 
 Ending Run::finish_after(Task& task, const Exit& exit) {
-  auto lock = job_->lock();
+  auto at_once = lock_or_begin_ending(*job_, Cause::none, exit);
+  if (!at_once) return ending_without_lock(at_once.error());
+  auto lock = *at_once ? std::move(**at_once) : job_->lock_with_retries();
   if (!lock) return ending_without_lock(lock.error());
   note_end(*job_, *lock, *task.leaf_, exit);
   return job::finish(*job_, std::move(*lock), Cause::none);
@@ -145,20 +164,21 @@ Status Run::note_unenforced(const std::string& limit) {
 
 Status Run::note_kill() {
   if (was_killed()) return {};
-  const Lock lock = TRY(job_->lock_running());
+  const std::optional<Lock> lock = TRY(job_->lock_running_if_free());
   job_->progress().killed = true;
-  return job_->save();
+  return job_->save_at_once(lock.has_value());
 }
 
 Status Run::note_cause(Outcome cause) {
-  const Lock lock = TRY(job_->lock_running());
+  const std::optional<Lock> lock = TRY(job_->lock_running_if_free());
   note_first_cause(*job_, cause);
-  return job_->save();
+  return job_->save_at_once(lock.has_value());
 }
 
 Status Run::note_suspension(bool is_suspended) {
-  const Lock lock = TRY(job_->lock_running());
-  return job::note_suspension(*job_, is_suspended) ? job_->save() : Status();
+  const std::optional<Lock> lock = TRY(job_->lock_running_if_free());
+  if (!job::note_suspension(*job_, is_suspended)) return {};
+  return job_->save_at_once(lock.has_value());
 }
 
 Status Run::note_exit(const Exit& exit) {
@@ -198,7 +218,7 @@ Status Run::add_cpus(const CpuSet& cpus) {
 }
 
 TaskTotals Run::tasks() {
-  const auto lock = job_->lock_running();
+  const auto lock = job_->lock_running_if_free();
   const ledger::Progress& progress = job_->progress();
   return {lock ? progress.tasks.size() : 0, progress.usage.user_time, progress.usage.system_time};
 }

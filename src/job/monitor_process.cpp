@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cgroup/kill.h"
 #include "helper/process.h"
+#include "job/clear_out.h"
 #include "job/finish.h"
 #include "job/monitor.h"
 #include "job/recover.h"
@@ -29,22 +30,27 @@ void sleep_until(Duration moment) {
 }
 
 bool is_running(Job& job) {
-  const auto lock = job.lock_running();
-  job.log_failure(lock, "its monitor stops");
-  return static_cast<bool>(lock);
+  const Status running = job.refresh_running();
+  job.log_failure(running, "its monitor stops");
+  return static_cast<bool>(running);
+}
+
+Status finish_given_up(Job& job) {
+  std::optional<Lock> lock = TRY(lock_or_begin_ending(job, cause_of_orphan(job.record().owner)));
+  finish_orphan(job, lock ? std::move(*lock) : TRY(job.lock_with_retries()));
+  return {};
 }
 
 void monitor_while_running(Job& job) {
   Monitor monitor(job);
   while (is_running(job)) {
+    if (job.parked) monitor.poll();
     for (const Duration look = uptime() + kLookAtJournalEvery; uptime() < look; monitor.poll()) {
       const Duration next = job.record().owner.path.empty() ? look : uptime() + kLookAtOwnerEvery;
       sleep_until(std::min(monitor.due(), next));
       if (!is_given_up(job)) continue;
-      auto lock = job.lock();
-      job.log_failure(lock, "its monitor cannot finish it");
-      if (lock) finish_orphan(job, std::move(*lock));
-      return;
+      monitor.stop();
+      return job.log_failure(finish_given_up(job), "its monitor cannot finish it");
     }
   }
 }

@@ -8,9 +8,11 @@
 
 namespace pinfold::job {
 
-// Whether the job asks for that, has had such a kill, and has not been ended for it yet.
-[[nodiscard]] bool must_end_for_oom(const Job& job);
-// Does nothing unless that is so.
+// Whether the job asks for that, and has not been ended for it yet.
+[[nodiscard]] bool may_end_for_oom(const Job& job);
+// Does nothing unless that is so, and the job has had such a kill.
 Status end_for_oom(Job& job, const Lock& lock);
+// The same for a caller without the lock. It waits neither for that nor for a disk.
+Status end_for_oom(Job& job);
 
 }  // namespace pinfold::job

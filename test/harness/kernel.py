@@ -61,6 +61,10 @@ def waits_in(pid, function):
     return state_of(pid) in ("S", "D") and function in proc_file(pid, "stack")
 
 
+def threads_of(pid):
+    return [int(path.name) for path in Path(f"/proc/{pid}/task").glob("*")]
+
+
 def awaits_file_lock(pid):
     """Pinfold sleeps between its tries, and in this way nowhere else on a job's path."""
     return waits_in(pid, "nanosleep")
@@ -69,7 +73,9 @@ def awaits_file_lock(pid):
 def await_wakeups(pid):
     """Waits until a sampler has woken a few times, and so has seen its job as it is now."""
     def wakeups():
-        return int(proc_file(pid, "status").partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+        status = proc_file(threads_of(pid)[1], "status")  # the first thread takes no samples
+        return int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+    wait_until(lambda: len(threads_of(pid)) > 1, "the first sample")
     enough = wakeups() + 4
     wait_until(lambda: wakeups() >= enough, "samples")
 

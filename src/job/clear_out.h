@@ -1,0 +1,29 @@
+// The first half of Finish: note why the job ends, name its leftover processes, and kill them. None
+// of it waits for a disk while the job has a process.
+#pragma once
+
+#include <optional>
+
+#include "base/result.h"
+#include "cgroup/kill.h"
+#include "job/job.h"
+#include "report/verdict.h"
+#include "resource/exit.h"
+
+namespace pinfold::job {
+
+// Unsaved.
+void note_cause(Job& job, report::Cause cause);
+
+// Takes the job to Stage::ending, and empties it.
+Result<cgroup::KillResult> begin_ending(Job& job, bool has_lock);
+// Kills the job's processes, or in watch mode lets them go.
+Result<cgroup::KillResult> clear_out(Job& job, Duration timeout,
+                                     const cgroup::OnFound& on_found = {});
+
+// The lock for a Finish, if it is free. If it is not, the job's ending begins without it, and the
+// caller goes on to wait. `exit` is that of a task whose end is the job's end.
+Result<std::optional<Lock>> lock_or_begin_ending(Job& job, report::Cause cause,
+                                                 const std::optional<Exit>& exit = {});
+
+}  // namespace pinfold::job

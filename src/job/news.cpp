@@ -1,0 +1,71 @@
+#include "job/news.h"
+
+#include <cerrno>
+#include <tuple>
+
+#include "base/text.h"
+#include "cgroup/note.h"
+#include "report/verdict.h"
+
+namespace pinfold::job {
+namespace {
+
+std::string name_of_news(unsigned number) {
+  return concat("news.", number);
+}
+
+// Each of these only grows as time passes.
+auto order_of_suspension(const ledger::Progress& progress) {
+  return std::tuple(progress.suspended, progress.suspended_since);
+}
+
+auto order_of_idleness(const ledger::Progress& progress) {
+  const IdleGpus idle = progress.idle_gpus.value_or(IdleGpus{});
+  return std::tuple(progress.idle_gpus.has_value(), idle.ended_at, idle.since, idle.warned_at);
+}
+
+}  // namespace
+
+void apply_news(const ledger::Progress& news, ledger::Progress& progress) {
+  if (progress.found.count == 0) progress.found = news.found;
+  progress.usage.raise_peaks(news.usage);
+  if (progress.stage != ledger::Stage::running) return;
+
+  if (progress.first_cause.empty()) progress.first_cause = news.first_cause;
+  progress.timed_out |= news.timed_out;
+  progress.killed |= news.killed;
+  progress.lost |= news.lost;
+  progress.ended_by_oom |= news.ended_by_oom;
+  progress.oom_end_is_done |= news.oom_end_is_done;
+  if (order_of_idleness(news) > order_of_idleness(progress)) progress.idle_gpus = news.idle_gpus;
+  if (order_of_suspension(news) > order_of_suspension(progress)) {
+    progress.suspended = news.suspended;
+    progress.suspended_since = news.suspended_since;
+  }
+  if (news.stage == ledger::Stage::running) return;
+  progress.stage = ledger::Stage::ending;
+  progress.exit = report::combine_exits(progress.exit, news.exit);
+}
+
+Status post_news(const cgroup::Tree& job, const ledger::Progress& progress) {
+  ledger::Progress news{ledger::Stage::running};
+  apply_news(progress, news);
+  const std::string text = ledger::encode(news);
+  const Directory& cgroup = job.tracker().directory;
+  for (unsigned number = 0;; ++number) {
+    Status created = cgroup::create_note(cgroup, name_of_news(number), text);
+    if (created || created.error().code != EEXIST) return created;
+    // A cgroup has room for few notes, and a kill may be repeated often.
+    if (cgroup::read_note(cgroup, name_of_news(number)) == text) return {};
+  }
+}
+
+void read_news(const cgroup::Tree& job, ledger::Progress& progress) {
+  for (unsigned number = 0;; ++number) {
+    const auto note = cgroup::read_note(job.tracker().directory, name_of_news(number));
+    if (!note) return;
+    if (const auto news = ledger::decode_progress(*note)) apply_news(*news, progress);
+  }
+}
+
+}  // namespace pinfold::job

@@ -1,0 +1,21 @@
+// What has happened to a job while its lock could not be had, since its holder was stopped or was
+// waiting for a disk. Each piece of news is a numbered note on the job's cgroup. It never changes,
+// so writers need no lock, and every reader applies the same news in the same order.
+#pragma once
+
+#include "base/result.h"
+#include "cgroup/tree.h"
+#include "ledger/record.h"
+
+namespace pinfold::job {
+
+// Adds to `progress` what `news` says of the job's suspension and of its end. It can be repeated.
+// The first cause counts, and none does once the job's end has begun.
+void apply_news(const ledger::Progress& news, ledger::Progress& progress);
+
+// Leaves that part of `progress` on the job's cgroup, which must exist.
+Status post_news(const cgroup::Tree& job, const ledger::Progress& progress);
+// Applies all that has been left there.
+void read_news(const cgroup::Tree& job, ledger::Progress& progress);
+
+}  // namespace pinfold::job

@@ -1,0 +1,191 @@
+"""Killing a job and enforcing its time limit wait neither for a disk nor for the job's lock."""
+
+import contextlib
+import fcntl
+import signal
+
+import pytest
+
+from harness import MEMORY, alive, boots, kernel, long_on, wait_until
+from harness.disks import freezable, frozen
+from harness.gpus import CARD_A, Gpus, unmeasured
+
+pytestmark = [boots(*MEMORY), long_on("v1")]
+
+# Its first line of input makes it fork, which the monitor must save. Its second one ends it.
+FORKS = "echo $$; read -r _; sleep 999 & echo $!; read -r _; exit 0"
+
+
+@pytest.fixture
+def volume(node):
+    node.configure(sample_interval="200ms", term_grace="500ms")
+    return freezable(node, "state_dir")
+
+
+def supervised(node, job, request="", script=FORKS):
+    held = node.hold(f"run --job {job} {request}", "sh", "-c", script, bufsize=0)
+    held.monitor = held.pid
+    return held
+
+
+def joined(node, job, request="", script=FORKS):
+    node.start(job, request)
+    held = node.hold(f"join --job {job}", "sh", "-c", script, bufsize=0)
+    held.monitor = node.progress(job)["monitor"][0]
+    return held
+
+
+def awaits_thaw(pid):
+    return any(kernel.waits_in(thread, "percpu_") for thread in kernel.threads_of(pid))
+
+
+def stall(*jobs):
+    """Gets each job's monitor stuck in a write, with the job's lock held."""
+    for job in jobs:
+        job.stdin.write(b"\n")
+    for job in jobs:
+        job.child = int(job.lines(2)[1])
+        wait_until(lambda: awaits_thaw(job.monitor), "a write to state_dir")
+
+
+def await_death(*pids):
+    wait_until(lambda: not any(map(alive, pids)), "a kill before the thaw")
+
+
+def outcomes(node):
+    return {report["job"]: report["outcome"] for report in node.reports()}
+
+
+@contextlib.contextmanager
+def locked(node, job):
+    """As a process does that was stopped with the job's lock."""
+    with open(node.state_dir / "jobs" / job) as journal:
+        fcntl.flock(journal, fcntl.LOCK_EX)
+        yield
+
+
+def test_the_time_limit_holds_and_is_the_first_cause(node, volume):
+    deaf = f"trap '' TERM; {FORKS}"
+    jobs = [joined(node, "1.1", "--time 12s", deaf), supervised(node, "2.1", "--time 10s", deaf),
+            supervised(node, "3.1", "--time 10s", "echo $$; exec sleep 999")]
+    with frozen(volume):
+        stall(*jobs[:2])
+        await_death(*[job.task for job in jobs], jobs[0].child, jobs[1].child)
+        node.pinfold("kill --job 1")
+    for job in jobs:
+        job.ends(124)
+    node.finish("1.1")
+    assert outcomes(node) == {1: "timeout", 2: "timeout", 3: "timeout"}
+
+
+def test_a_kill_acts_and_returns_before_the_thaw(node, volume):
+    says = f"trap 'echo told' USR1; trap '' PIPE; {FORKS.replace('exit 0', 'exec hold')}"
+    quiet = [supervised(node, "1.1"), joined(node, "2.1")]
+    stalled = [supervised(node, "3.1"), joined(node, "4.1"), supervised(node, "5.1", script=says)]
+    kernel.await_wakeups(quiet[1].monitor)
+    node.pinfold("suspend --job 2")
+    with frozen(volume):
+        assert "there is no job 9.1" in node.refuses("kill --job 9")
+        stall(*stalled)
+        node.pinfold("kill --job 5 --signal USR1")
+        assert stalled[2].lines(3)[2] == "told"
+        for number in range(1, 6):
+            node.pinfold(f"kill --job {number}")
+        assert not any(alive(job.task) for job in quiet + stalled)
+        assert not any(alive(job.child) for job in stalled)
+    for job in quiet + stalled:
+        job.ends(137)
+    assert node.finish("2.1")["suspended_seconds"] > 0
+    node.finish("4.1")
+    assert outcomes(node) == dict.fromkeys(range(1, 6), "cancelled")
+
+
+def test_a_job_that_ends_has_its_leftover_processes_named_and_killed(node, volume):
+    ends, signalled, finished = jobs = [supervised(node, "1.1"), supervised(node, "2.1"),
+                                        joined(node, "3.1")]
+    # Its monitor has nothing to save, so the lock is free.
+    node.start("4.1")
+    daemon = int(node.pinfold("join --job 4 -- sh -c", "sleep 999 & echo $!").out)
+    kernel.await_wakeups(node.progress("4.1")["monitor"][0])
+    with frozen(volume):
+        stall(*jobs)
+        ends.stdin.write(b"\n")
+        signalled.send_signal(signal.SIGTERM)
+        finishes = [node.spawn(f"finish --job {number}") for number in (3, 4)]
+        await_death(daemon, *[pid for job in jobs for pid in (job.task, job.child)])
+        assert "no longer running" in node.refuses("kill --job 1")
+    for process, status in zip(jobs + finishes, (0, 143, 137, 0, 0)):
+        process.ends(status)
+    assert outcomes(node) == {1: "ok", 2: "failed", 3: "failed", 4: "ok"}
+    named = {report["job"]: {process["pid"] for process in report["rogues"]["processes"]}
+             for report in node.reports()}
+    assert named == {1: {ends.child}, 2: {signalled.child}, 3: {finished.task, finished.child},
+                     4: {daemon}}
+
+
+def test_a_job_whose_owner_is_gone_is_killed(node, volume):
+    owner = node.scratch / "owner"
+    owner.touch()
+    job = joined(node, "1.1", f"--owner {owner}")
+    with frozen(volume):
+        stall(job)
+        owner.unlink()
+        await_death(job.task, job.child)
+    job.ends(137)
+    wait_until(node.reports, "its report")
+    assert outcomes(node) == {1: "lost"}
+
+
+def test_a_task_that_was_entering_does_not_escape_a_kill(node, volume):
+    node.start("1.1")
+    kernel.await_wakeups(node.progress("1.1")["monitor"][0])
+    with frozen(volume):
+        task = node.spawn("join --job 1 -- sleep 999")
+        wait_until(lambda: awaits_thaw(task.pid), "its write to state_dir")
+        node.pinfold("kill --job 1")
+    task.ends(137)
+    node.pinfold("join --job 1 -- true")
+    assert node.finish("1.1")["outcome"] == "cancelled"
+
+
+def test_an_oom_kill_ends_the_whole_job(node, volume):
+    script = FORKS.replace("exit 0", "use fill 100; wait")
+    jobs = [start(node, job, "--mem 32M --oom-kills job", script)
+            for start, job in ((supervised, "1.1"), (joined, "2.1"))]
+    with frozen(volume):
+        stall(*jobs)
+        for job in jobs:
+            job.stdin.write(b"\n")
+        await_death(*[pid for job in jobs for pid in (job.task, job.child)])
+    for job in jobs:
+        job.ends(137)
+    node.finish("2.1")
+    assert [report["exit"]["reason"] for report in node.reports()] == ["oom", "oom"]
+
+
+@boots("v2")
+def test_a_job_that_was_ended_for_idle_gpus_is_killed_after_its_grace(node, volume):
+    gpus = Gpus(node, *unmeasured(CARD_A), idle_gpus_warn="500ms", idle_gpus_end="1s",
+                term_grace="3s")
+    job = supervised(node, "1.1", "--gpus 1",
+                     "trap 'echo asked' TERM; echo $$; while :; do sleep 9 & wait; done")
+    gpus.play(CARD_A)
+    assert job.lines(2)[1] == "asked"
+    with frozen(volume):
+        await_death(job.task)
+    job.ends(137)
+    assert node.report()["outcome"] == "cancelled" and node.report()["idle_gpus"]["ended_seconds"]
+
+
+def test_a_held_lock_delays_no_resume_and_no_kill(node):
+    job = joined(node, "1.1", script="echo $$; read -r _; echo again; read -r _")
+    node.pinfold("suspend --job 1")
+    with locked(node, "1.1"):
+        node.pinfold("resume --job 1")
+        job.stdin.write(b"\n")
+        assert job.lines(2)[1] == "again"
+        assert node.ps()["1.1"]["state"] == "running"
+        node.pinfold("kill --job 1")
+        assert not alive(job.task)
+    job.ends(137)
+    assert node.finish("1.1")["outcome"] == "cancelled"
