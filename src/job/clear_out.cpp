@@ -44,16 +44,13 @@ Result<cgroup::KillResult> clear_out(Job& job, Duration timeout, const cgroup::O
   return cgroup::kill_all(job.tree, timeout, on_found);
 }
 
-Result<std::optional<Lock>> lock_or_begin_ending(Job& job, report::Cause cause,
-                                                 const std::optional<Exit>& exit) {
-  std::optional<Lock> lock = TRY(job.lock_if_free());
-  if (lock || job.progress().stage != Stage::running || !job.tree.exists()) return lock;
+void begin_ending_without_lock(Job& job, report::Cause cause, const std::optional<Exit>& exit) {
+  if (job.progress().stage != Stage::running || !job.tree.exists()) return;
   // There is nothing to kill, and the tasks' supervisors are waiting to say how those ended.
-  if (!exit && job.progress().tasks.size() > 0 && cgroup::await_empty(job.tree, {})) return lock;
+  if (!exit && job.progress().tasks.size() > 0 && cgroup::await_empty(job.tree, {})) return;
   job.progress().exit = report::combine_exits(job.progress().exit, exit);
   note_cause(job, cause);
   job.log_failure(begin_ending(job, false), "cannot kill it while its lock is held");
-  return lock;
 }
 
 }  // namespace pinfold::job

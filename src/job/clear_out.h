@@ -21,9 +21,8 @@ Result<cgroup::KillResult> begin_ending(Job& job, bool has_lock);
 Result<cgroup::KillResult> clear_out(Job& job, Duration timeout,
                                      const cgroup::OnFound& on_found = {});
 
-// The lock for a Finish, if it is free. If it is not, the job's ending begins without it, and the
-// caller goes on to wait. `exit` is that of a task whose end is the job's end.
-Result<std::optional<Lock>> lock_or_begin_ending(Job& job, report::Cause cause,
-                                                 const std::optional<Exit>& exit = {});
+// For a Finish that has found the job's lock held, before it goes on to wait for that. `exit` is
+// that of a task whose end is the job's end.
+void begin_ending_without_lock(Job& job, report::Cause cause, const std::optional<Exit>& exit = {});
 
 }  // namespace pinfold::job

@@ -123,8 +123,8 @@ Result<Lock> Job::lock(ledger::Journal::Wait wait) {
   return held;
 }
 
-Result<Lock> Job::lock_running() {
-  Lock held = TRY(lock());
+Result<Lock> Job::lock_running(ledger::Journal::Wait wait) {
+  Lock held = TRY(lock(wait));
   TRY(check_is_running(*this));
   return held;
 }

@@ -41,7 +41,7 @@ struct Job {
   // As Journal::lock().
   Result<Lock> lock(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);
   // The same, but also `gone` for a job that is not running: one whose end has begun, say.
-  Result<Lock> lock_running();
+  Result<Lock> lock_running(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);
   // As lock(), for one who has nobody to leave the job to. It logs each wait that runs out.
   Result<Lock> lock_with_retries();
   // As lock(), but unset if the holder keeps it for more than a moment. The progress is then read

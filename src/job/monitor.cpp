@@ -7,6 +7,14 @@
 #include "job/time_limit.h"
 
 namespace pinfold::job {
+namespace {
+
+// Just after a sample, which would otherwise find the job's lock taken each time.
+Duration next_policy_look(sample::Pace& pace) {
+  return pace.next(uptime(), false) + std::chrono::milliseconds(20);
+}
+
+}  // namespace
 
 Monitor::Monitor(Job& job, std::function<bool()> is_winding_down)
     : job_(job),
@@ -14,9 +22,8 @@ Monitor::Monitor(Job& job, std::function<bool()> is_winding_down)
       idle_gpus_(job),
       is_winding_down_(std::move(is_winding_down)),
       policy_pace_(job.host->config().sample_interval),
-      policies_due_(may_end_for_oom(job) || idle_gpus_.applies()
-                        ? policy_pace_.next(uptime(), false)
-                        : Duration::max()),
+      policies_due_(may_end_for_oom(job) || idle_gpus_.applies() ? next_policy_look(policy_pace_)
+                                                                 : Duration::max()),
       deadline_(time_limit_at(job)) {}
 
 Duration Monitor::due() const {
@@ -32,7 +39,7 @@ void Monitor::poll() {
 }
 
 void Monitor::apply_policies() {
-  policies_due_ = policy_pace_.next(uptime(), false);
+  policies_due_ = next_policy_look(policy_pace_);
   if (job_.refresh_running().failed_as(ErrorKind::gone)) return;
   if (is_winding_down_ && is_winding_down_()) return;
   if (idle_gpus_.is_due()) idle_gpus_.poll();

@@ -36,7 +36,8 @@ bool is_running(Job& job) {
 }
 
 Status finish_given_up(Job& job) {
-  std::optional<Lock> lock = TRY(lock_or_begin_ending(job, cause_of_orphan(job.record().owner)));
+  std::optional<Lock> lock = TRY(job.lock_if_free());
+  if (!lock) begin_ending_without_lock(job, note_orphaned(job));
   finish_orphan(job, lock ? std::move(*lock) : TRY(job.lock_with_retries()));
   return {};
 }

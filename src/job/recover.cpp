@@ -93,11 +93,14 @@ bool is_given_up(const Job& job) {
   return !path.empty() && lstat(path.c_str(), &status) != 0 && errno == ENOENT;
 }
 
-Ending finish_orphan(Job& job, Lock lock) {
-  if (!was_taken_away(job))
-    return finish(job, std::move(lock), cause_of_orphan(job.record().owner));
+Cause note_orphaned(Job& job) {
+  if (!was_taken_away(job)) return cause_of_orphan(job.record().owner);
   job.progress().killed = true;
-  return finish(job, std::move(lock), Cause::none);
+  return Cause::none;
+}
+
+Ending finish_orphan(Job& job, Lock lock) {
+  return finish(job, std::move(lock), note_orphaned(job));
 }
 
 Cause cause_of_orphan(const Owner& owner) {

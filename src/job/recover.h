@@ -18,5 +18,7 @@ namespace pinfold::job {
 [[nodiscard]] bool is_orphaned(const Job& job);
 // Finishes a job whose owner is gone.
 Ending finish_orphan(Job& job, Lock lock);
+// Returns the cause for that Finish. It notes a job that was taken away as killed, unsaved.
+Cause note_orphaned(Job& job);
 
 }  // namespace pinfold::job

@@ -9,6 +9,7 @@ import pytest
 from harness import MEMORY, alive, boots, kernel, long_on, wait_until
 from harness.disks import freezable, frozen
 from harness.gpus import CARD_A, Gpus, unmeasured
+from test_c_interface import Daemon
 
 pytestmark = [boots(*MEMORY), long_on("v1")]
 
@@ -30,6 +31,10 @@ def supervised(node, job, request="", script=FORKS):
 
 def joined(node, job, request="", script=FORKS):
     node.start(job, request)
+    return join(node, job, script)
+
+
+def join(node, job, script=FORKS):
     held = node.hold(f"join --job {job}", "sh", "-c", script, bufsize=0)
     held.monitor = node.progress(job)["monitor"][0]
     return held
@@ -123,17 +128,24 @@ def test_a_job_that_ends_has_its_leftover_processes_named_and_killed(node, volum
                      4: {daemon}}
 
 
-def test_a_job_whose_owner_is_gone_is_killed(node, volume):
-    owner = node.scratch / "owner"
+@boots("v2")
+def test_a_daemon_kills_a_job_and_gives_another_up(node, volume):
+    daemon, owner = Daemon(node), node.scratch / "owner"
     owner.touch()
-    job = joined(node, "1.1", f"--owner {owner}")
+    killed = daemon.start(1)
+    daemon.start(2, owner_path=str(owner))
+    jobs = [join(node, job) for job in ("1.1", "2.1")]
     with frozen(volume):
-        stall(job)
+        stall(*jobs)
+        daemon.call("kill", killed, signal.SIGKILL)
         owner.unlink()
-        await_death(job.task, job.child)
-    job.ends(137)
-    wait_until(node.reports, "its report")
-    assert outcomes(node) == {1: "lost"}
+        await_death(*[pid for job in jobs for pid in (job.task, job.child)])
+    for job in jobs:
+        job.ends(137)
+    daemon.ask("finish", killed)
+    daemon.library.pinfold_close(daemon.host)
+    wait_until(lambda: len(node.reports()) == 2, "the monitor's Finish")
+    assert outcomes(node) == {1: "cancelled", 2: "lost"}
 
 
 def test_a_task_that_was_entering_does_not_escape_a_kill(node, volume):
