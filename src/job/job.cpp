@@ -6,7 +6,6 @@
 
 #include "base/text.h"
 #include "cgroup/note.h"
-#include "cgroup/waiting.h"
 #include "job/enclosure/enclosure.h"
 #include "job/news.h"
 #include "ledger/ledger.h"
@@ -61,15 +60,15 @@ Status read_without_lock(Job& job) {
   return {};
 }
 
-Result<std::optional<Lock>> lock_by(Job& job, Duration deadline) {
-  std::optional<Result<Lock>> lock;
-  const auto answered = [&] {
-    lock.emplace(job.lock(ledger::Journal::Wait::no));
-    return *lock || lock->error().code != EWOULDBLOCK;
-  };
-  if (cgroup::back_off_until(answered, deadline)) return TRY(std::move(*lock));
+Result<std::optional<Lock>> try_lock_for(Job& job, Duration wait) {
   // A job that is starting has no process, and may have only half of its cgroups.
   if (job.progress().stage == Stage::starting) return TRY(job.lock());
+  auto lock = job.journal.lock_within(wait);
+  if (lock || (lock.error().code != EWOULDBLOCK && lock.error().code != ETIMEDOUT)) {
+    Lock held = TRY(std::move(lock));
+    take_up_notes(job);
+    return held;
+  }
   TRY(read_without_lock(job));
   return std::nullopt;
 }
@@ -138,7 +137,7 @@ Result<Lock> Job::lock_with_retries() {
 }
 
 Result<std::optional<Lock>> Job::lock_if_free() {
-  return lock_by(*this, uptime() + kShortLockWait);
+  return try_lock_for(*this, kShortLockWait);
 }
 
 Result<std::optional<Lock>> Job::lock_running_if_free() {
@@ -148,7 +147,7 @@ Result<std::optional<Lock>> Job::lock_running_if_free() {
 }
 
 Status Job::refresh_running() {
-  TRY(lock_by(*this, {}));
+  TRY(try_lock_for(*this, Duration::zero()));
   return check_is_running(*this);
 }
 
