@@ -1,5 +1,6 @@
-# `make bench` runs each of HOST_BENCHMARKS and two scripts on this machine, then two in guests.
-# BENCH_FLAGS goes to test/bench/run: make bench BENCH_FLAGS='--rounds 200 launch'
+# `make bench-native` needs no guest. `make bench` runs that, and then the emulated measures.
+# NATIVE_FLAGS and BENCH_FLAGS go to test/bench/run, for the native measures and the emulated ones:
+# make bench-native NATIVE_FLAGS='--rounds 200 launch'
 check_PROGRAMS += test/bin/floor test/bin/litter
 test_bin_floor_SOURCES = test/bench/floor.c
 test_bin_litter_SOURCES = test/bench/litter.c
@@ -20,12 +21,16 @@ test_bin_bench_device_sample_SOURCES = test/bench/device_sample.cpp
 test_bin_bench_device_sample_LDADD = libcore.la $(BENCHMARK_LIBS)
 EXTRA_test_bin_bench_device_sample_DEPENDENCIES = test/bin/libnvml.so
 
-.PHONY: bench
-bench: all test/bin/floor test/bin/litter test/bin/empty_plugin.so $(HOST_BENCHMARKS)
-	$(srcdir)/scripts/install-packages guest bench slurm slurmdbd gridengine test
+.PHONY: bench bench-native
+bench-native: all test/bin/floor test/bin/litter $(HOST_BENCHMARKS)
+	$(srcdir)/scripts/install-packages bench
+	$(srcdir)/test/bench/run . --native $(NATIVE_FLAGS)
 	for program in $(HOST_BENCHMARKS); do ./$$program || exit; done
 	$(srcdir)/test/bench/reports .
 	$(srcdir)/test/bench/publish .
+
+bench: bench-native test/bin/empty_plugin.so
+	$(srcdir)/scripts/install-packages guest slurm slurmdbd gridengine test
 	$(srcdir)/test/bench/run . $(BENCH_FLAGS)
 	$(srcdir)/test/bench/slurm-requests .
 
