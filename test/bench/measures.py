@@ -58,19 +58,20 @@ def end(job):
     assert job.wait() == 0
 
 
+def cpu_seconds(pid):
+    """Of all its threads. /proc/PID/schedstat has only the first one's."""
+    return sum(int(path.read_text().split()[0])
+               for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
+
+
 def supervisor(_rounds):
     """The supervisor of one idle job"""
     job = idle_job("--cores", "1", "--mem", "256M")
-    entry = Path(f"/proc/{job.pid}")
-
-    def cpu_seconds():
-        return int((entry / "schedstat").read_text().split()[0]) / 1e9
-
     time.sleep(3)  # until the samples have reached their usual interval
-    before = cpu_seconds()
+    before = cpu_seconds(job.pid)
     time.sleep(IDLE_SECONDS)
-    share = (cpu_seconds() - before) / IDLE_SECONDS
-    [pss] = [int(line.split()[1]) for line in (entry / "smaps_rollup").open()
+    share = (cpu_seconds(job.pid) - before) / IDLE_SECONDS
+    [pss] = [int(line.split()[1]) for line in open(f"/proc/{job.pid}/smaps_rollup")
              if line.startswith("Pss:")]
     end(job)
     return {"memory (PSS)": f"{pss / 1024:.2f} MiB", "CPU time, of one core": f"{share:.3%}"}
