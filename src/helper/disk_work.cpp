@@ -22,6 +22,11 @@ Error no_answer_from(std::string_view place, Duration timeout) {
           ETIMEDOUT};
 }
 
+// Whoever takes over from a parent that has died must not meet a rival.
+bool die_with(pid_t parent) {
+  return prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent;
+}
+
 DiskWork::DiskWork(std::string place, Duration timeout, Work work, IfLate if_late)
     : place_(std::move(place)), timeout_(timeout), work_(std::move(work)), if_late_(if_late) {
   auto pipe = make_pipe();
@@ -39,11 +44,8 @@ DiskWork::~DiskWork() {
 }
 
 void DiskWork::be_child(pid_t parent, int pipe) const {
-  // Whoever takes over from a parent that has died must not meet a rival.
-  if (if_late_ == IfLate::kill && (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)) {
-    _exit(1);
-  }
-  prctl(PR_SET_NAME, "pinfold-disk");
+  if (if_late_ == IfLate::kill && !die_with(parent)) _exit(1);
+  prctl(PR_SET_NAME, kDiskWorkerName);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(pipe, stream);
   close_from(STDERR_FILENO + 1, Closing::now);
   const auto send = [](const Field& field) {

@@ -22,6 +22,11 @@ namespace pinfold::helper {
 // ETIMEDOUT. `place` is a directory as the admin knows it, such as "spool_dir /var/spool/pinfold".
 [[nodiscard]] Error no_answer_from(std::string_view place, Duration timeout);
 
+// The first step of such a child. False if `parent` has died already.
+[[nodiscard]] bool die_with(pid_t parent);
+// What such a child is called in `ps`.
+inline constexpr const char* kDiskWorkerName = "pinfold-disk";
+
 class DiskWork {
  public:
   using OnField = std::function<void(const Field&)>;

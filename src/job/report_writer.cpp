@@ -1,13 +1,8 @@
 #include "job/report_writer.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <cerrno>
-
-#include "base/directory.h"
 #include "base/text.h"
 #include "delivery/deliverer.h"
+#include "job/spool_turn.h"
 
 namespace pinfold::job {
 namespace {
@@ -16,33 +11,6 @@ using helper::DiskWork;
 
 constexpr const char* kFoundField = "found";
 constexpr const char* kPositionField = "position";
-
-std::string spool_as_named(const Config& config) {
-  return "spool_dir " + config.spool_dir;
-}
-
-// The turn lasts while the result is open. A lock's length is the second of uptime at which it was
-// asked for, so others can tell a writer that is stuck, and no disk is written to say so.
-Result<Fd> take_turn_at_spool(const Config& config) {
-  const auto state = Directory::ensure_for_owner(config.state_dir, 0755);
-  if (!state) return Fd();
-  auto file = state->open_file("spool-lock", O_RDWR);
-  if (!file) file = state->open_file("spool-lock", O_RDWR | O_CREAT);
-  // A state_dir that is full or read-only must not keep reports from the spool.
-  if (!file) return Fd();
-
-  const auto now = std::chrono::ceil<std::chrono::seconds>(uptime());
-  struct flock ours = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = now.count()};
-  if (fcntl(file->get(), F_OFD_SETLK, &ours) == 0) return file;
-  struct flock theirs = ours;
-  if (fcntl(file->get(), F_OFD_GETLK, &theirs) == 0 && theirs.l_type != F_UNLCK) {
-    const Duration held = now - std::chrono::seconds(theirs.l_len);
-    if (held > config.disk_timeout) return helper::no_answer_from(spool_as_named(config), held);
-  }
-  // Unlike the wait for a frozen file system, SIGKILL ends this one.
-  TEMP_FAILURE_RETRY(fcntl(file->get(), F_OFD_SETLKW, &ours));
-  return file;
-}
 
 Status flush_and_enqueue(const Config& config, const report::SpoolFile& spool,
                          std::string_view line) {
@@ -62,7 +30,6 @@ Status store_unless_there(const Config& config, const std::string& run_id, const
                           report::SpoolSearch search, const DiskWork::OnField& send) {
   // An earlier writer of this report has been killed, but may still be in its write.
   TRY(take_turn_at_spool(config));
-  search.look_for(run_id);
   TRY(search.catch_up(
       config.spool_dir,
       [&](const std::string& run, std::string_view found) {
@@ -84,17 +51,37 @@ Status store_unless_there(const Config& config, const std::string& run_id, const
 
 ReportWriter::ReportWriter(const Config& config, const std::string& run_id, const std::string& line,
                            report::SpoolSearch* search)
-    : search_(search),
-      work_(spool_as_named(config), config.disk_timeout,
-            [&config, &run_id, &line, search](const DiskWork::OnField& send) -> Status {
-              if (search != nullptr) return store_unless_there(config, run_id, line, *search, send);
-              return store_new(config, line, TRY(take_turn_at_spool(config)));
-            }) {
-  if (search != nullptr) search->look_for(run_id);
+    : config_(config), run_id_(run_id), line_(line), search_(search) {
+  if (search == nullptr && !config.delivery.has_target()) {
+    quick_.emplace(config, line);
+  } else {
+    start_work();
+  }
+}
+
+void ReportWriter::start_work() {
+  if (search_ != nullptr) search_->look_for(run_id_);
+  work_.emplace(spool_as_named(config_), config_.disk_timeout,
+                [this](const DiskWork::OnField& send) -> Status {
+                  if (search_ == nullptr)
+                    return store_new(config_, line_, TRY(take_turn_at_spool(config_)));
+                  return store_unless_there(config_, run_id_, line_, *search_, send);
+                });
 }
 
 Status ReportWriter::wait() {
-  return work_.wait([this](const helper::Field& field) {
+  if (!result_) result_ = wait_for_writers();
+  return *result_;
+}
+
+Status ReportWriter::wait_for_writers() {
+  if (quick_) {
+    const QuickAppend::Outcome outcome = TRY(quick_->wait());
+    if (outcome == QuickAppend::Outcome::stored) return {};
+    if (outcome == QuickAppend::Outcome::unknown) search_ = &own_search_;
+    start_work();
+  }
+  return work_->wait([this](const helper::Field& field) {
     const auto [key, value] = helper::decode_line(field.value);
     if (field.name == kFoundField) search_->reports[key] = value;
     if (field.name != kPositionField) return;

@@ -1,15 +1,14 @@
 // Storing a report in the spool and the outbox, while its caller does other work. The caller waits
 // for a spool that does not answer no longer than disk_timeout.
-//
-// Writers take turns at <state_dir>/spool-lock. So however many jobs end during a freeze, and
-// however often they try again, one writer waits in the kernel and the others give up at once.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/result.h"
 #include "config/config.h"
 #include "helper/disk_work.h"
+#include "job/quick_append.h"
 #include "report/spool.h"
 
 namespace pinfold::job {
@@ -25,8 +24,17 @@ class ReportWriter {
   Status wait();
 
  private:
+  void start_work();
+  Status wait_for_writers();
+
+  const Config& config_;
+  const std::string& run_id_;
+  const std::string& line_;
   report::SpoolSearch* search_;
-  helper::DiskWork work_;
+  report::SpoolSearch own_search_;
+  std::optional<QuickAppend> quick_;
+  std::optional<helper::DiskWork> work_;
+  std::optional<Status> result_;
 };
 
 // For a report that no journal keeps. After ETIMEDOUT its writer goes on until the spool answers.

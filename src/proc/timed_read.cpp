@@ -22,9 +22,11 @@ using Work = std::function<void()>;
 
 constexpr std::chrono::seconds kTimeout{5};
 
+}  // namespace
+
 // Shared by the thread and its caller, either of which may go first. It uses pthreads' own types,
 // since glibc 2.28 can wait by the monotonic clock in no other way.
-struct Attempt {
+struct ThreadWork::Attempt {
   explicit Attempt(Work given) : work(std::move(given)) {
     pthread_condattr_t attributes;
     pthread_condattr_init(&attributes);
@@ -44,6 +46,10 @@ struct Attempt {
   pthread_cond_t ending{};
   bool ended = false;
 };
+
+namespace {
+
+using Attempt = ThreadWork::Attempt;
 
 void* run_attempt(void* handed) {
   const std::unique_ptr<std::shared_ptr<Attempt>> owned(
@@ -65,23 +71,32 @@ std::optional<Process> by_name(pid_t pid) {
 
 }  // namespace
 
+ThreadWork::ThreadWork(Work work) : attempt_(std::make_shared<Attempt>(std::move(work))) {
+  auto* handed = new std::shared_ptr(attempt_);
+  // The thread keeps this mask. The caller may be a daemon, whose signals are not ours to take.
+  const DeferredSignals deferred;
+  if (pthread_create(&thread_, nullptr, run_attempt, handed) == 0) return;
+  delete handed;
+  attempt_.reset();
+}
+
+ThreadWork::~ThreadWork() {
+  if (attempt_) pthread_detach(thread_);
+}
+
+bool ThreadWork::ends_within(Duration timeout) {
+  if (!attempt_) return true;
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const auto end = (std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec) + timeout).count();
+  if (!attempt_->ends_by({end / 1'000'000'000, end % 1'000'000'000})) return false;
+  pthread_join(thread_, nullptr);
+  attempt_.reset();
+  return true;
+}
+
 void try_for(std::chrono::seconds timeout, Work work) {
-  const auto attempt = std::make_shared<Attempt>(std::move(work));
-  auto* handed = new std::shared_ptr(attempt);
-  pthread_t thread{};
-  const int failure = [&] {
-    // The thread keeps this mask. The caller may be a daemon, whose signals are not ours to take.
-    const DeferredSignals deferred;
-    return pthread_create(&thread, nullptr, run_attempt, handed);
-  }();
-  if (failure != 0) {
-    delete handed;
-    return;
-  }
-  timespec end{};
-  clock_gettime(CLOCK_MONOTONIC, &end);
-  end.tv_sec += timeout.count();
-  attempt->ends_by(end) ? pthread_join(thread, nullptr) : pthread_detach(thread);
+  ThreadWork(std::move(work)).ends_within(timeout);
 }
 
 std::vector<Process> describe_all(const std::vector<pid_t>& pids, bool frozen) {

@@ -1,0 +1,51 @@
+#include "job/spool_turn.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "base/directory.h"
+#include "helper/disk_work.h"
+
+namespace pinfold::job {
+namespace {
+
+// A lock's length is the second of uptime at which it was asked for. So others can tell a writer
+// that is stuck, and no disk is written to say so.
+struct flock turn_from_now() {
+  const auto now = std::chrono::ceil<std::chrono::seconds>(uptime());
+  return {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_len = now.count()};
+}
+
+}  // namespace
+
+std::string spool_as_named(const Config& config) {
+  return "spool_dir " + config.spool_dir;
+}
+
+bool try_turn_at_spool(int file) {
+  auto turn = turn_from_now();
+  return fcntl(file, F_OFD_SETLK, &turn) == 0;
+}
+
+Result<Fd> take_turn_at_spool(const Config& config) {
+  const auto state = Directory::ensure_for_owner(config.state_dir, 0755);
+  if (!state) return Fd();
+  auto file = state->open_file(kSpoolTurnFile, O_RDWR);
+  if (!file) file = state->open_file(kSpoolTurnFile, O_RDWR | O_CREAT);
+  // A state_dir that is full or read-only must not keep reports from the spool.
+  if (!file) return Fd();
+
+  auto ours = turn_from_now();
+  auto theirs = ours;
+  if (fcntl(file->get(), F_OFD_GETLK, &theirs) == 0 && theirs.l_type != F_UNLCK) {
+    const Duration held = std::chrono::seconds(ours.l_len - theirs.l_len);
+    if (held > config.disk_timeout) return helper::no_answer_from(spool_as_named(config), held);
+  }
+  // Unlike the wait for a frozen file system, SIGKILL ends this one.
+  TEMP_FAILURE_RETRY(fcntl(file->get(), F_OFD_SETLKW, &ours));
+  return file;
+}
+
+}  // namespace pinfold::job
