@@ -46,6 +46,21 @@ def test_jobs_end_while_the_spool_is_frozen(node):
     assert {r["run_id"] for r in delivered} == {r["run_id"] for r in node.reports()}
 
 
+def test_the_writer_that_shares_its_supervisors_memory_is_left_behind_too(node):
+    volume = freezable(node, "spool_dir")
+    node.run("--job 1", "true")  # only a spool that has a line gets that kind of writer
+    node.configure(disk_timeout="1s")
+    with frozen(volume):
+        run = node.spawn("run --job 2 --cores 4 -- sh -c", "exit 7", text=True,
+                         stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        assert_names_the_spool(node, run.communicate(timeout=120)[1])
+        assert run.returncode == 7
+        node.start("3.1", "--cores 4")
+    node.finish("3.1")
+    wait_until(lambda: not node.leftovers(), "the monitor's Finish")
+    assert sorted(r["job"] for r in node.reports()) == [1, 2, 3]
+
+
 def test_a_supervisor_that_is_killed_while_it_waits_leaves_no_second_writer(node):
     volume = freezable(node, "spool_dir")
     node.run("--job 1", "true")
