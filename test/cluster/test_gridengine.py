@@ -10,10 +10,10 @@ import signal
 import pytest
 
 from harness import MIB, alive, boots, cpus_of, kernel, long_on
+from harness.disks import frozen
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
 from harness.gridengine import (CPUS, OCS, OCS_91, V1, V2, WAIT, WIDEN, bound_to, call,
                                 cpu_seconds, size, wait_until)
-from harness.strays import frozen
 
 pytestmark = boots(V2, V1)
 

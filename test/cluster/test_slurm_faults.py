@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from harness import BUILD, MIB, alive, boots, cgroup_of, cpus_of, id_set, kernel, long_on
+from harness.disks import frozen
 from harness.slurm import PLUGIN, PLUGSTACK, also_on_v1, only, wait_until
-from harness.strays import frozen
 
 pytestmark = boots("slurm")
 

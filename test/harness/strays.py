@@ -6,8 +6,6 @@ import os
 
 from harness.kernel import wait_until, waits_in
 
-FIFREEZE, FITHAW = 0xC0045877, 0xC0045878
-
 
 def stray(node, kind):
     """A command that leaves strays of this kind, each of which holds the node's lock."""
@@ -25,18 +23,6 @@ def is_locked(path):
         except BlockingIOError:
             return True
     return False
-
-
-@contextlib.contextmanager
-def frozen(disk):
-    """While this lasts, whoever writes to the file system sleeps and cannot be killed."""
-    fd = os.open(disk, os.O_RDONLY)
-    fcntl.ioctl(fd, FIFREEZE, 0)
-    try:
-        yield
-    finally:
-        fcntl.ioctl(fd, FITHAW, 0)
-        os.close(fd)
 
 
 @contextlib.contextmanager

@@ -10,8 +10,9 @@ from pathlib import Path
 import pytest
 
 from harness import LAYOUTS, MEMORY, OLD_KERNEL, alive, boots, fault, kernel, long_on, wait_until
+from harness.disks import frozen
 from harness.faults import NO_FREEZER, halts
-from harness.strays import frozen, hold_unkillable, stray, strays_live
+from harness.strays import hold_unkillable, stray, strays_live
 
 pytestmark = boots(*LAYOUTS)
 

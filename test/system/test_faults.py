@@ -11,8 +11,8 @@ import pytest
 
 from harness import NUMA, alive, boots, cgroup_of, fault, kernel, long_on, unsanitized, wait_until
 from harness.agent import Agent
-from harness.disks import full
-from harness.strays import frozen, hold_unkillable, stray, strays_live
+from harness.disks import frozen, full
+from harness.strays import hold_unkillable, stray, strays_live
 
 pytestmark = boots(*NUMA)
 

@@ -14,9 +14,10 @@ import pytest
 
 from harness import BUILD, MIB, SOURCE, boots, wait_until
 from harness.agent import Agent, free_address
+from harness.disks import frozen
 from harness.gpus import CARD_A, CARD_B, GIB, Gpus
 from harness.kernel import PATIENCE
-from harness.strays import frozen, hold_unkillable
+from harness.strays import hold_unkillable
 
 pytestmark = boots("v2", "v1")
 
