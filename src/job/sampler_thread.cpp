@@ -29,9 +29,9 @@ Duration SamplerThread::due() const {
 
 void SamplerThread::poll() {
   if (uptime() < due()) return;
+  const Status started = start();
+  if (started) return without_thread_.reset();
   if (!without_thread_) {
-    const Status started = start();
-    if (started) return;
     job_.log_failure(started, "a disk that hangs could delay its time limit");
     without_thread_.emplace(job_);
   }

@@ -25,7 +25,7 @@ class SamplerThread {
 
   // The uptime at which poll() next has work.
   [[nodiscard]] Duration due() const;
-  // Starts the thread. Where none can be had, it takes each sample itself.
+  // Starts the thread. For as long as none can be had, it takes each sample itself.
   void poll();
   // Has the thread bring parked progress to the journal.
   void unpark_soon() const;

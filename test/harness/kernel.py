@@ -72,12 +72,14 @@ def awaits_file_lock(pid):
 
 def await_wakeups(pid):
     """Waits until a sampler has woken a few times, and so has seen its job as it is now."""
+    first = {}
+
     def wakeups():
-        status = proc_file(threads_of(pid)[1], "status")  # the first thread takes no samples
-        return int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
-    wait_until(lambda: len(threads_of(pid)) > 1, "the first sample")
-    enough = wakeups() + 4
-    wait_until(lambda: wakeups() >= enough, "samples")
+        thread = threads_of(pid)[:2][-1]  # the second one takes the samples, once it is there
+        status = proc_file(thread, "status")
+        count = int(status.partition("\nvoluntary_ctxt_switches:")[2].split()[0])
+        return count - first.setdefault(thread, count)
+    wait_until(lambda: wakeups() >= 4, "samples")
 
 
 def cpus_of(pid):
