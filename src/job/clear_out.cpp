@@ -53,4 +53,15 @@ void begin_ending_without_lock(Job& job, report::Cause cause, const std::optiona
   job.log_failure(begin_ending(job, false), "cannot kill it while its lock is held");
 }
 
+Result<cgroup::ProcessList> clear_leaf_unless_lock_is_free(Job& job, const cgroup::Tree& leaf) {
+  if (!is_enforced(job.record()) || cgroup::await_empty(leaf, {})) return cgroup::ProcessList{};
+  if (TRY(job.lock_running_if_free()).has_value()) return cgroup::ProcessList{};
+  cgroup::wait_for_new_processes(leaf);
+  const cgroup::ProcessList found =
+      TRY(cgroup::kill_all(leaf, job.host->config().kill_timeout)).found;
+  job.progress().rogues.add(found);
+  job.log_failure(job.save_at_once(false), "cannot note its leftover processes");
+  return found;
+}
+
 }  // namespace pinfold::job

@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 
 #include "base/file_lock.h"
@@ -120,7 +121,21 @@ Result<Task> Run::find_task(pid_t supervisor, const std::string& leaf_name) cons
 
 Result<report::Rogues> Run::leave(Task& task, const std::optional<Exit>& exit,
                                   Leftovers leftovers) {
-  return job::leave(*job_, *task.leaf_, exit, leftovers);
+  TaskLeaf& leaving = *task.leaf_;
+  cgroup::ProcessList killed;
+  if (leftovers == Leftovers::kill && leaving.leaf.exists() && !leaving.original_cgroups) {
+    // After a failure, the Leave below tries again.
+    killed = clear_leaf_unless_lock_is_free(*job_, leaving.leaf).value_or({});
+  }
+  auto left = job::leave(*job_, leaving, exit, leftovers);
+  if (!left && left.error().code == ETIMEDOUT && exit && job_->tree.exists()) {
+    job_->log_failure(post_exit(job_->tree, leaving.name, *exit), "cannot note how a task ended");
+  }
+  if (left && killed.count > 0) {
+    left->count = killed.count;
+    left->processes = std::move(killed.processes);
+  }
+  return left;
 }
 
 Ending Run::finish(Cause cause) {

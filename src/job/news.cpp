@@ -1,5 +1,6 @@
 #include "job/news.h"
 
+#include <algorithm>
 #include <cerrno>
 #include <tuple>
 
@@ -24,10 +25,29 @@ auto order_of_idleness(const ledger::Progress& progress) {
   return std::tuple(progress.idle_gpus.has_value(), idle.ended_at, idle.since, idle.warned_at);
 }
 
+// Unlike ProcessList::add, it can be repeated when there are more processes than a list names.
+void merge(const cgroup::ProcessList& news, cgroup::ProcessList& known) {
+  const uint64_t at_least = std::max(known.count, news.count);
+  known.add(news);
+  known.count = std::max<uint64_t>(at_least, known.processes.size());
+}
+
+Status post(const cgroup::Tree& job, const ledger::Progress& news) {
+  const std::string text = ledger::encode(news);
+  const Directory& cgroup = job.tracker().directory;
+  for (unsigned number = 0;; ++number) {
+    Status created = cgroup::create_note(cgroup, name_of_news(number), text);
+    if (created || created.error().code != EEXIST) return created;
+    // A cgroup has room for few notes, and a kill may be repeated often.
+    if (cgroup::read_note(cgroup, name_of_news(number)) == text) return {};
+  }
+}
+
 }  // namespace
 
 void apply_news(const ledger::Progress& news, ledger::Progress& progress) {
   if (progress.found.count == 0) progress.found = news.found;
+  merge(news.rogues, progress.rogues);
   progress.usage.raise_peaks(news.usage);
   if (progress.stage != ledger::Stage::running) return;
 
@@ -42,22 +62,27 @@ void apply_news(const ledger::Progress& news, ledger::Progress& progress) {
     progress.suspended = news.suspended;
     progress.suspended_since = news.suspended_since;
   }
-  if (news.stage == ledger::Stage::running) return;
-  progress.stage = ledger::Stage::ending;
-  progress.exit = report::combine_exits(progress.exit, news.exit);
+  const bool ends_job = news.stage != ledger::Stage::running;
+  const auto is_listed = [&](const std::string& task) {
+    return progress.tasks.names.contains(task);
+  };
+  if (ends_job || std::ranges::any_of(news.tasks.names, is_listed)) {
+    progress.exit = report::combine_exits(progress.exit, news.exit);
+  }
+  if (ends_job) progress.stage = ledger::Stage::ending;
 }
 
 Status post_news(const cgroup::Tree& job, const ledger::Progress& progress) {
   ledger::Progress news{ledger::Stage::running};
   apply_news(progress, news);
-  const std::string text = ledger::encode(news);
-  const Directory& cgroup = job.tracker().directory;
-  for (unsigned number = 0;; ++number) {
-    Status created = cgroup::create_note(cgroup, name_of_news(number), text);
-    if (created || created.error().code != EEXIST) return created;
-    // A cgroup has room for few notes, and a kill may be repeated often.
-    if (cgroup::read_note(cgroup, name_of_news(number)) == text) return {};
-  }
+  return post(job, news);
+}
+
+Status post_exit(const cgroup::Tree& job, const std::string& task, const Exit& exit) {
+  ledger::Progress news{ledger::Stage::running};
+  news.tasks.names = {task};
+  news.exit = exit;
+  return post(job, news);
 }
 
 void read_news(const cgroup::Tree& job, ledger::Progress& progress) {

@@ -9,12 +9,14 @@
 
 namespace pinfold::job {
 
-// Adds to `progress` what `news` says of the job's suspension and of its end. It can be repeated.
-// The first cause counts, and none does once the job's end has begun.
+// Adds to `progress` what `news` says of the job's suspension, leftover processes and end. It can
+// be repeated. The first cause counts, and none does once the job's end has begun.
 void apply_news(const ledger::Progress& news, ledger::Progress& progress);
 
 // Leaves that part of `progress` on the job's cgroup, which must exist.
 Status post_news(const cgroup::Tree& job, const ledger::Progress& progress);
+// Leaves there how a task ended that could not leave. It counts while the job lists that task.
+Status post_exit(const cgroup::Tree& job, const std::string& task, const Exit& exit);
 // Applies all that has been left there.
 void read_news(const cgroup::Tree& job, ledger::Progress& progress);
 

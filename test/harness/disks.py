@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.kernel import threads_of, waits_in
+
 FIFREEZE, FITHAW = 0xC0045877, 0xC0045878
 
 
@@ -82,3 +84,8 @@ def frozen(volume):
             fcntl.ioctl(directory, FITHAW)
     finally:
         os.close(directory)
+
+
+def awaits_thaw(pid):
+    """Whether one of its threads waits for a frozen file system."""
+    return any(waits_in(thread, "percpu_") for thread in threads_of(pid))

@@ -1,15 +1,18 @@
 """Killing a job and enforcing its time limit wait neither for a disk nor for the job's lock."""
 
 import contextlib
+import errno
 import fcntl
 import signal
+import subprocess
+import sys
 
 import pytest
 
-from harness import MEMORY, alive, boots, kernel, long_on, wait_until
-from harness.disks import freezable, frozen
+from harness import MEMORY, alive, boots, kernel, long_on, unsanitized, wait_until
+from harness.disks import awaits_thaw, freezable, frozen
 from harness.gpus import CARD_A, Gpus, unmeasured
-from test_c_interface import Daemon
+from test_c_interface import LIBRARY, Daemon
 
 pytestmark = [boots(*MEMORY), long_on("v1")]
 
@@ -38,10 +41,6 @@ def join(node, job, script=FORKS):
     held = node.hold(f"join --job {job}", "sh", "-c", script, bufsize=0)
     held.monitor = node.progress(job)["monitor"][0]
     return held
-
-
-def awaits_thaw(pid):
-    return any(kernel.waits_in(thread, "percpu_") for thread in kernel.threads_of(pid))
 
 
 def stall(*jobs):
@@ -201,3 +200,51 @@ def test_a_held_lock_delays_no_resume_and_no_kill(node):
         assert not alive(job.task)
     job.ends(137)
     assert node.finish("1.1")["outcome"] == "cancelled"
+
+
+@boots("v2")
+def test_supervisors_and_monitors_outlast_the_deadline_of_a_lock(node, syslog):
+    node.configure(lock_timeout="1s")
+    script = "echo $$; read -r _; exit 3"
+    jobs = [supervised(node, "1.1", script=script), joined(node, "2.1", script=script)]
+    node.start("3.1")
+    node.pinfold("join --job 3 -- true")
+    with locked(node, "1.1"), locked(node, "2.1"), locked(node, "3.1"):
+        for job in jobs:
+            job.stdin.close()
+        assert "gave up waiting for the lock" in node.refuses("finish --job 3")
+        for job in jobs:
+            syslog.await_line("end is held up", "gave up waiting for the lock", pid=job.pid)
+        syslog.await_line("gave up waiting for the lock", pid=node.progress("3.1")["monitor"][0])
+    for job in jobs:
+        job.ends(3)
+    wait_until(lambda: len(node.reports()) == 2, "the monitor's Finish")
+    node.finish("2.1")
+    assert {report["job"]: report["exit"]["code"] for report in node.reports()} == {1: 3, 2: 3, 3: 0}
+
+
+# pinfold_join moves its caller into the job, so that is a process of its own.
+LAUNCHER = """
+import ctypes, os, sys
+library, host, seat = ctypes.CDLL(sys.argv[1]), ctypes.c_void_p(), ctypes.c_void_p()
+job = (ctypes.c_uint64 * 7)(56, 1, 1)
+assert library.pinfold_open(sys.argv[2].encode(), ctypes.byref(host), None) == 0
+assert library.pinfold_join(host, job, None, b"task", ctypes.byref(seat), None) == 0
+print(os.getpid(), flush=True)
+sys.stdin.read()
+os._exit(library.pinfold_leave(seat, 3 << 8, None))
+"""
+
+
+@boots("v2")
+@unsanitized("the launcher loads no sanitizer")
+def test_a_launcher_that_gives_up_on_the_lock_loses_no_exit_status(node):
+    node.configure(lock_timeout="1s")
+    node.start("1.1")
+    launcher = node.background(sys.executable, "-Sc", LAUNCHER, LIBRARY, node.config,
+                               stdin=subprocess.PIPE)
+    launcher.lines(1)
+    with locked(node, "1.1"):
+        launcher.stdin.close()
+        launcher.ends(errno.ETIMEDOUT)
+    assert node.finish("1.1")["exit"]["code"] == 3
