@@ -52,14 +52,17 @@ Result<Response> show(const std::optional<job::Job>& job, View view, const char*
 }
 
 Result<std::vector<job::Listing>> visible_jobs(const job::Host& host, const Peer& peer) {
-  return TRY(status::running_here(host, only_user(peer), status::Reports::without)).jobs;
+  return status::running_here(host, only_user(peer));
 }
 
 Result<Response> running(const job::Host& host, OtherHosts& others, const Peer& peer) {
   std::vector<job::Listing> list = TRY(visible_jobs(host, peer));
   const auto elsewhere = others.jobs_for(peer);
   list.insert(list.end(), elsewhere->jobs.begin(), elsewhere->jobs.end());
-  return ok({{"jobs", list}, {"unreadable_files", elsewhere->troubles.size()}});
+  Json body{{"jobs", list}, {"unreadable_files", elsewhere->troubles.size()}};
+  // The other troubles name files, which are not for every user to know.
+  if (const Error* hang = elsewhere->unanswered()) body["unanswered"] = hang->cause;
+  return ok(body);
 }
 
 Result<Response> running_reports(const Config& config, OtherHosts& others, const Peer& peer,
@@ -78,11 +81,11 @@ Result<Response> running_reports(const Config& config, OtherHosts& others, const
   };
   accounting::Reader reader({.job = *job, .uid = only_user(peer)},
                             {.take = take, .warn = [](const std::string&) {}});
-  const status::Running here = TRY(
-      status::running_here(*TRY(job::Host::open(config)), only_user(peer), status::Reports::with));
+  const std::string here =
+      TRY(status::reports_here(*TRY(job::Host::open(config)), only_user(peer), *job));
   const auto elsewhere = others.jobs_for(peer);
-  for (const status::Running* part : {&here, elsewhere.get()}) {
-    if (const Status read = reader.read_text(part->reports, ""); !read)
+  for (const std::string* part : {&here, &elsewhere->reports}) {
+    if (const Status read = reader.read_text(*part, ""); !read)
       return refusal(400, read.error().during("the answer is too large").text());
   }
   return Response{.body = std::move(body), .content_type = "application/x-ndjson"};

@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "base/log.h"
-#include "job/compose.h"
 #include "job/sealed_file.h"
 
 namespace pinfold::agent {
@@ -39,18 +38,14 @@ class Sharer {
 
  private:
   Result<std::map<uid_t, status::Running>> collect(const job::Host& host) {
-    std::map<uid_t, status::Running> by_user;
-    for (const uid_t user : users_) by_user[user] = {};
+    std::map<uid_t, status::Running> by_user = TRY(status::running_by_user(host));
+    for (const uid_t user : users_) by_user.try_emplace(user);
     std::vector<job::Listing> now;
-    for (const JobId& id : TRY(job::list_jobs(host))) {
-      const auto job =
-          job::open_if(host, id, [](const auto& record) { return record.uid.has_value(); });
-      if (!job) continue;
-      job::Listing& listing = now.emplace_back(job::describe(*job));
-      listing.sample.gauges.busy = job::busy_cpus(listing, earlier_);
-      status::Running& running = by_user[listing.record.uid.value_or(0)];
-      running.jobs.push_back(listing);
-      running.reports += job::report_line_so_far(*job);
+    for (auto& [user, running] : by_user) {
+      for (job::Listing& listing : running.jobs) {
+        listing.sample.gauges.busy = job::busy_cpus(listing, earlier_);
+        now.push_back(listing);
+      }
     }
     earlier_ = std::move(now);
     return by_user;
@@ -91,7 +86,9 @@ std::shared_ptr<const status::Running> OtherHosts::jobs_for(const Peer& peer) {
       std::make_shared<status::Running>(status::running_elsewhere(config_, only_user(peer)));
   for (const Error& trouble : running->troubles) log::warning(trouble.text());
   lock.lock();
-  kept_[peer.uid] = {uptime() + config_.delivery.running_interval / kReadsPerInterval, running};
+  // Each look at a directory that hangs makes its caller wait, so those come less often.
+  const int reads = running->unanswered() != nullptr ? 1 : kReadsPerInterval;
+  kept_[peer.uid] = {uptime() + config_.delivery.running_interval / reads, running};
   return running;
 }
 

@@ -28,6 +28,11 @@ Status enqueue(const Config& config, std::string_view line) {
   return TRY(Outbox::open(config.spool_dir)).waiting.put(report, line);
 }
 
+Status check_directory_answers(const Config& config, helper::Access access) {
+  const std::string& path = config.delivery.directory;
+  return path.empty() ? Status() : check_answers(kDirectoryName, path, access, config.disk_timeout);
+}
+
 bool has_deliverer(const Outbox& outbox) {
   const auto file = outbox.top.open_file(kLock, O_RDONLY);
   auto byte = byte_of(Role::deliverer);

@@ -8,11 +8,17 @@
 #include "base/result.h"
 #include "config/config.h"
 #include "delivery/outbox.h"
+#include "helper/disk_check.h"
 
 namespace pinfold::delivery {
 
 // Where a target is configured, puts the encoded report in the outbox.
 Status enqueue(const Config& config, std::string_view line);
+
+// What messages call it.
+inline constexpr const char* kDirectoryName = "the delivery directory";
+// Fails, after disk_timeout, only if that directory is set and hangs.
+Status check_directory_answers(const Config& config, helper::Access access);
 
 [[nodiscard]] bool has_deliverer(const Outbox& outbox);
 

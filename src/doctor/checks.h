@@ -44,7 +44,11 @@ struct Check {
   // An error ends the check, and is its last finding.
   Status (*run)(const Config& config, Findings& findings);
   std::string_view daemon = {};  // unless it is asked for, the check runs only where this does
+  bool uses_state = true;        // it may write to state_dir, and so would hang on a frozen one
 };
+
+// Fails, after disk_timeout, only if state_dir hangs.
+Status check_state_answers(const Config& config);
 
 Status check_kernel(const Config& config, Findings& findings);
 Status check_cgroups(const Config& config, Findings& findings);

@@ -1,4 +1,4 @@
-// The configuration, the state and spool directories, and the way on from the spool.
+// The configuration, and the directories that jobs need.
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -6,9 +6,10 @@
 
 #include "base/directory.h"
 #include "base/text.h"
-#include "delivery/deliverer.h"
 #include "doctor/checks.h"
 #include "doctor/programs.h"
+#include "helper/disk_check.h"
+#include "scratch/areas.h"
 
 namespace pinfold::doctor {
 namespace {
@@ -19,6 +20,15 @@ constexpr Bytes kLittleRoom = mib(16);
 std::string nearest_that_exists(std::string path) {
   while (access(path.c_str(), F_OK) != 0 && path != parent_path(path)) path = parent_path(path);
   return path;
+}
+
+bool is_answering(const Status& answers, Findings& findings) {
+  if (!answers) findings.fail(answers.error().cause, answers.error().remedy);
+  return static_cast<bool>(answers);
+}
+
+Status check_takes_writes(const Config& config, std::string_view key, const std::string& path) {
+  return helper::check_answers(key, path, helper::Access::write, config.disk_timeout);
 }
 
 void check_directory(std::string_view key, const std::string& path, Findings& findings) {
@@ -45,20 +55,6 @@ void check_directory(std::string_view key, const std::string& path, Findings& fi
   }
 }
 
-void check_target(const delivery::Settings& settings, Findings& findings) {
-  if (!settings.hook.empty()) {
-    const std::string& hook = settings.hook.front();
-    if (check_program(hook, "install it, or fix hook in [delivery]", findings)) {
-      findings.ok("reports go to the hook " + hook);
-    }
-  } else if (eaccess((settings.directory + "/.").c_str(), W_OK) != 0) {
-    findings.fail(os_error("write", settings.directory).cause,
-                  "mount its file system, make it, and let this user write it");
-  } else if (check_guarded(settings.directory, findings)) {
-    findings.ok("reports go to " + settings.directory);
-  }
-}
-
 }  // namespace
 
 Status check_files(const Config& config, Findings& findings) {
@@ -67,37 +63,17 @@ Status check_files(const Config& config, Findings& findings) {
   } else if (check_guarded(config.file, findings)) {
     findings.ok("configuration " + config.file);
   }
-  check_directory("state_dir", config.state_dir, findings);
-  check_directory("spool_dir", config.spool_dir, findings);
-  return {};
+  if (is_answering(check_state_answers(config), findings)) {
+    check_directory("state_dir", config.state_dir, findings);
+  }
+  if (is_answering(check_takes_writes(config, "spool_dir", config.spool_dir), findings)) {
+    check_directory("spool_dir", config.spool_dir, findings);
+  }
+  return config.rules.private_areas().tmp ? scratch::check_tmp_answers(config) : Status();
 }
 
-Status check_delivery(const Config& config, Findings& findings) {
-  const bool has_target = config.delivery.has_target();
-  if (has_target) {
-    check_target(config.delivery, findings);
-  } else {
-    findings.ok("none is set, so reports stay in the spool");
-  }
-  const delivery::Backlog backlog = TRY(delivery::count_backlog(config.spool_dir));
-  const auto trouble = delivery::last_trouble(config.spool_dir);
-  const std::string waiting = counted(backlog.waiting, "report waits", "reports wait");
-  if (backlog.waiting > 0 && !has_target) {
-    findings.warn(waiting + " for a target", "set [delivery] again, and run 'pinfold deliver'");
-  } else if (backlog.waiting > 0 && trouble) {
-    findings.fail(concat(waiting, "; the last attempt failed at ", *trouble),
-                  "fix that, and run 'pinfold deliver' or wait for the next attempt");
-  } else if (backlog.waiting > 0 && !has_deliverer(TRY(delivery::Outbox::open(config.spool_dir)))) {
-    findings.warn(waiting + ", and no deliverer runs",
-                  "run 'pinfold deliver', or let pinfold-agent run");
-  } else if (backlog.waiting > 0) {
-    findings.ok(waiting);
-  }
-  if (backlog.refused > 0) {
-    findings.warn(counted(backlog.refused, "report was refused", "reports were refused"),
-                  "run 'pinfold deliver' to see why");
-  }
-  return {};
+Status check_state_answers(const Config& config) {
+  return check_takes_writes(config, "state_dir", config.state_dir);
 }
 
 }  // namespace pinfold::doctor

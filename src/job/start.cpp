@@ -92,7 +92,7 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
 Status build(Job& job, const Plan& plan) {
   // These come first, since any user can read the run id from the job's cgroup.
   const scratch::Areas& areas = job.record().private_areas;
-  TRY(scratch::make(areas));
+  TRY(scratch::make(areas, job.host->config()));
   if (const auto& user = plan.launch.user) {
     TRY(scratch::make_tmp_directory(areas, plan.launch.tmp_directory, *user));
   }

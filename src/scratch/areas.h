@@ -31,13 +31,17 @@ struct Areas {
   friend bool operator==(const Areas&, const Areas&) = default;
 };
 
-Status make(const Areas& areas);
+// Fails, after disk_timeout, only if private_tmp_dir hangs.
+Status check_tmp_answers(const Config& config);
+
+Status make(const Areas& areas, const Config& config);
 // Makes a directory in the private /tmp for `user`, if `path` is beneath /tmp. Call it only before
 // anything of the job has run.
 Status make_tmp_directory(const Areas& areas, const std::string& path, const proc::Account& user);
 
 // Removes them, and returns what they held. After a second or two it leaves the rest of the files
-// to a process in the background. It can be repeated.
+// to a process in the background, as it does after disk_timeout if their disk does not answer. It
+// can be repeated.
 Result<ScratchUse> remove(const Areas& areas, const Config& config);
 
 void to_json(Json& json, const Areas& areas);

@@ -6,7 +6,9 @@
 #include <cerrno>
 
 #include "base/json.h"
+#include "delivery/deliverer.h"
 #include "delivery/send/target.h"
+#include "helper/disk_work.h"
 #include "job/compose.h"
 
 namespace pinfold::status {
@@ -30,67 +32,122 @@ struct RunningHead {
   }
 };
 
-Status add_host(const Directory& directory, const std::string& name, std::optional<uid_t> user,
-                Running& running) {
+// A child reads the files, and sends them on in these fields.
+constexpr const char* kJobsField = "jobs";
+constexpr const char* kReportField = "report";
+constexpr const char* kTroubleField = "trouble";
+using SendField = helper::DiskWork::OnField;
+
+Status send_host(const Directory& directory, const std::string& name, const SendField& send) {
   // Without O_NONBLOCK, a FIFO that someone left here would hold us for ever.
   const Fd file = TRY(directory.open_file(name, O_RDONLY | O_NONBLOCK));
   const std::string path = printable(directory.path_of(name), 4096);
   const std::string text = TRY(read_all(file.get(), path));
   const size_t head_size = text.find('\n') + 1;
-  auto head = decode<RunningHead>(std::string_view(text).substr(0, head_size));
+  const auto head = decode<RunningHead>(std::string_view(text).substr(0, head_size));
   if (!head) return head.error().during(path).with_remedy("remove that file");
   if (head->expires < format_timestamp(std::chrono::system_clock::now())) return {};
-  for (job::Listing& job : head->jobs) {
-    if (!user || job.record.uid == user) running.jobs.push_back(std::move(job));
+  send({kJobsField, text.substr(0, head_size - 1)});
+  for (const std::string_view line : split(std::string_view(text).substr(head_size), '\n')) {
+    if (!line.empty()) send({kReportField, std::string(line)});
   }
-  running.reports.append(text, head_size);
   return {};
 }
 
 // A file goes when its last job does, and the directories come with the first job.
-void note_trouble(const Status& status, Running& running) {
-  if (!status && status.error().code != ENOENT) running.troubles.push_back(status.error());
+void send_outcome(const Status& status, const SendField& send) {
+  const bool is_trouble = !status && status.error().code != ENOENT;
+  // A field that nobody reads still shows that the directory answers.
+  send(is_trouble ? helper::Field{kTroubleField, helper::to_field(status.error()).value}
+                  : helper::Field{"alive"});
 }
 
-Status add_user(const Directory& all, const std::string& uid, std::optional<uid_t> user,
-                Running& running) {
+Status send_user(const Directory& all, const std::string& uid, const SendField& send) {
   const Directory directory = TRY(all.child(uid));
   std::vector<std::string> hosts = TRY(directory.list());
   std::ranges::sort(hosts);
   const std::string own = delivery::host_in_file_names();
   for (const std::string& host : hosts) {
-    if (host != own && !host.starts_with('.'))
-      note_trouble(add_host(directory, host, user, running), running);
+    if (host != own && !host.starts_with('.')) send_outcome(send_host(directory, host, send), send);
   }
   return {};
 }
 
-Status add_users(const std::string& delivered, std::optional<uid_t> user, Running& running) {
+Status send_users(const std::string& delivered, std::optional<uid_t> user, const SendField& send) {
   const Directory all = TRY(Directory::open(concat(delivered, '/', kRunning)));
-  if (user) return add_user(all, concat(*user), user, running);
+  if (user) return send_user(all, concat(*user), send);
   for (const std::string& uid : TRY(all.list_directories()))
-    note_trouble(add_user(all, uid, user, running), running);
+    send_outcome(send_user(all, uid, send), send);
+  return {};
+}
+
+void take_field(const helper::Field& field, std::optional<uid_t> user, Running& running) {
+  if (field.name == kTroubleField) running.troubles.push_back(helper::to_error(field));
+  if (field.name == kReportField) running.reports.append(field.value) += '\n';
+  if (field.name != kJobsField) return;
+  RunningHead head = decode<RunningHead>(field.value).value_or({});
+  for (job::Listing& job : head.jobs) {
+    if (!user || job.record.uid == user) running.jobs.push_back(std::move(job));
+  }
+}
+
+template <typename Visit>
+Status each_job(const job::Host& host, std::optional<uid_t> user, Visit visit) {
+  const auto is_wanted = [user](const auto& record) { return !user || record.uid == user; };
+  for (const JobId& id : TRY(job::list_jobs(host))) {
+    if (const auto job = job::open_if(host, id, is_wanted)) visit(*job);
+  }
   return {};
 }
 
 }  // namespace
 
-Result<Running> running_here(const job::Host& host, std::optional<uid_t> user, Reports reports) {
-  Running running;
-  const auto is_wanted = [user](const auto& record) { return !user || record.uid == user; };
-  for (const JobId& id : TRY(job::list_jobs(host))) {
-    const auto job = job::open_if(host, id, is_wanted);
-    if (!job) continue;
-    running.jobs.push_back(job::describe(*job));
-    if (reports == Reports::with) running.reports += job::report_line_so_far(*job);
-  }
-  return running;
+const Error* Running::unanswered() const {
+  const auto found = std::ranges::find(troubles, ETIMEDOUT, &Error::code);
+  return found == troubles.end() ? nullptr : &*found;
+}
+
+Result<std::vector<job::Listing>> running_here(const job::Host& host, std::optional<uid_t> user) {
+  std::vector<job::Listing> jobs;
+  TRY(each_job(host, user, [&](const job::Job& job) { jobs.push_back(job::describe(job)); }));
+  return jobs;
+}
+
+Result<std::string> reports_here(const job::Host& host, std::optional<uid_t> user,
+                                 const accounting::JobPattern& wanted) {
+  std::string reports;
+  TRY(each_job(host, user, [&](const job::Job& job) {
+    // Without an origin, its labels can give it an id, which the report's reader knows best.
+    const auto origin = job.description().origin;
+    if (!origin || wanted.matches(job.record().id, origin->id))
+      reports += job::report_line_so_far(job);
+  }));
+  return reports;
+}
+
+Result<std::map<uid_t, Running>> running_by_user(const job::Host& host) {
+  std::map<uid_t, Running> by_user;
+  TRY(each_job(host, std::nullopt, [&](const job::Job& job) {
+    const std::optional<uid_t> user = job.record().uid;
+    if (!user) return;
+    by_user[*user].jobs.push_back(job::describe(job));
+    by_user[*user].reports += job::report_line_so_far(job);
+  }));
+  return by_user;
 }
 
 Running running_elsewhere(const Config& config, std::optional<uid_t> user) {
   Running running;
-  if (!config.delivery.directory.empty())
-    note_trouble(add_users(config.delivery.directory, user, running), running);
+  const std::string& delivered = config.delivery.directory;
+  if (delivered.empty()) return running;
+  helper::DiskWork reading(concat(delivery::kDirectoryName, ' ', delivered), config.disk_timeout,
+                           [&](const SendField& send) {
+                             send_outcome(send_users(delivered, user, send), send);
+                             return Status();
+                           });
+  const Status read =
+      reading.wait([&](const helper::Field& field) { take_field(field, user, running); });
+  if (!read) running.troubles.push_back(read.error());
   return running;
 }
 

@@ -20,9 +20,12 @@ using doctor::Finding;
 using doctor::Level;
 
 std::vector<Check> all_checks() {
-  std::vector<Check> checks{{"kernel", doctor::check_kernel}, {"cgroups", doctor::check_cgroups},
-                            {"files", doctor::check_files},   {"devices", doctor::check_devices},
-                            {"jobs", doctor::check_jobs},     {"delivery", doctor::check_delivery}};
+  std::vector<Check> checks{{.name = "kernel", .run = doctor::check_kernel, .uses_state = false},
+                            {.name = "cgroups", .run = doctor::check_cgroups, .uses_state = false},
+                            {.name = "files", .run = doctor::check_files, .uses_state = false}};
+  checks.push_back({"devices", doctor::check_devices});
+  checks.push_back({"jobs", doctor::check_jobs});
+  checks.push_back({.name = "delivery", .run = doctor::check_delivery, .uses_state = false});
   checks.push_back({"machine", doctor::check_machine});
   checks.push_back({"settings", doctor::check_settings});
   checks.push_back({"outside", doctor::check_outside});
@@ -36,9 +39,13 @@ std::vector<Check> all_checks() {
 constexpr std::pair<std::string_view, Colour> kLevels[] = {
     {"ok", Colour::green}, {"warning", Colour::yellow}, {"failure", Colour::red}};
 
-doctor::Findings examine(const Check& check, const Config& config) {
+// `state` is whether state_dir answers, which is asked only once.
+doctor::Findings examine(const Check& check, const Config& config, std::optional<Status>& state) {
+  if (check.uses_state && !state) state = doctor::check_state_answers(config);
   doctor::Findings findings;
-  if (const Status ended = check.run(config, findings); !ended) {
+  const Status ended = check.uses_state && !*state ? state->error().during("not checked")
+                                                   : check.run(config, findings);
+  if (!ended) {
     const Error& error = ended.error();
     findings.fail(error.cause,
                   error.remedy.empty() ? "fix that, and run this again as root" : error.remedy);
@@ -97,11 +104,12 @@ Result<int> doctor_command(Arguments arguments) {
   std::signal(SIGCHLD, SIG_DFL);
 
   bool failed = false;
+  std::optional<Status> state;
   for (const Check& check : checks) {
     const bool wanted = named.empty() ? check.daemon.empty() || doctor::running_since(check.daemon)
                                       : std::ranges::count(named, check.name) > 0;
     if (!wanted) continue;
-    const doctor::Findings findings = examine(check, invocation.config);
+    const doctor::Findings findings = examine(check, invocation.config, state);
     for (const Finding& finding : findings.all()) {
       failed |= finding.level == Level::failure;
       TRY(print((as_json ? finding_as_json : finding_as_text)(check.name, finding)));

@@ -17,10 +17,12 @@ namespace {
 struct RunningAnswer {
   std::vector<job::Listing> jobs;
   uint64_t unreadable_files = 0;
+  std::optional<std::string> unanswered;
 
   friend void from_json(const Json& json, RunningAnswer& answer) {
     json.at("jobs").get_to(answer.jobs);
     json.at("unreadable_files").get_to(answer.unreadable_files);
+    read_member(json, "unanswered", answer.unanswered);
   }
 };
 
@@ -29,17 +31,21 @@ bool can_read_jobs(const Config& config) {
 }
 
 // Of the caller's own state directory, which for root is the host's. It is not made.
-status::Running readable_jobs(const Config& config, status::Reports reports) {
-  if (!can_read_jobs(config)) return {};
+status::Running readable_jobs(
+    const Config& config, const std::function<Status(const job::Host&, status::Running&)>& read) {
+  status::Running running;
+  if (!can_read_jobs(config)) return running;
   const auto host = job::Host::open(config);
-  auto running = host ? status::running_here(**host, std::nullopt, reports) : host.error();
-  return running ? std::move(*running) : status::Running{.troubles = {running.error()}};
+  if (const Status status = host ? read(**host, running) : host.error(); !status)
+    running.troubles.push_back(status.error());
+  return running;
 }
 
 Status add_from_agent(const Config& host, status::Running& running) {
   const RunningAnswer answer =
       TRY(decode<RunningAnswer>(TRY(agent::ask_agent(host.agent_socket, "/v1/running"))));
   running.jobs.insert(running.jobs.end(), answer.jobs.begin(), answer.jobs.end());
+  if (answer.unanswered) return Error{*answer.unanswered, "tell an admin"};
   if (answer.unreadable_files == 0) return {};
   return Error{concat("pinfold-agent cannot read ", counted(answer.unreadable_files, "file")),
                "tell an admin, to whom its log names them"};
@@ -53,14 +59,22 @@ bool is_host_closed(const Config& config) {
 }
 
 status::Running own_jobs(const Config& config) {
-  status::Running running = readable_jobs(config, status::Reports::without);
+  status::Running running =
+      readable_jobs(config, [](const job::Host& host, status::Running& own) -> Status {
+        own.jobs = TRY(status::running_here(host, std::nullopt));
+        return {};
+      });
   if (const Status added = add_from_agent(host_view(config), running); !added)
     running.troubles.push_back(added.error().during("some of your jobs may be missing"));
   return running;
 }
 
 status::Running reports_so_far(const Config& config, const accounting::JobPattern& job) {
-  status::Running running = readable_jobs(config, status::Reports::with);
+  status::Running running =
+      readable_jobs(config, [&](const job::Host& host, status::Running& own) -> Status {
+        own.reports = TRY(status::reports_here(host, std::nullopt, job));
+        return {};
+      });
   if (!is_host_closed(config)) return running;
   const auto own =
       agent::ask_agent(host_view(config).agent_socket, concat("/v1/running/reports?job=", job));

@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "cli/tools/own_jobs.h"
 #include "config/host_view.h"
+#include "delivery/deliverer.h"
 #include "report/read/files.h"
 #include "terminal/output.h"
 
@@ -123,8 +124,24 @@ Result<Visibility> read_operands(const std::vector<std::string>& operands, const
   return visibility;
 }
 
+// Takes a delivery directory that hangs out of `host`, so that nothing goes on to touch it. That is
+// an error if an operand lies there, and else a gap in the answer at most.
+Status drop_hung_delivery(Config& host, const std::vector<std::string>& operands,
+                          accounting::Reader& reader) {
+  const Status answers = delivery::check_directory_answers(host, helper::Access::read);
+  if (answers) return {};
+  const std::string delivered = std::exchange(host.delivery.directory, "");
+  if (operands.empty()) return reader.give_up(answers.error().during("other hosts are left out"));
+  const auto lies_there = [&](const std::string& path) {
+    return (path + '/').starts_with(delivered.ends_with('/') ? delivered : delivered + '/');
+  };
+  if (std::ranges::any_of(operands, lies_there)) return answers;
+  say(answers.error().text());
+  return {};
+}
+
 // One job is looked for on the whole cluster, and also while it runs.
-Result<Visibility> read_one_job(const Invocation& invocation, const Config& host, Reach reach,
+Result<Visibility> read_one_job(const Invocation& invocation, Config host, Reach reach,
                                 accounting::Reader& reader) {
   const auto& [config, operands] = invocation;
   const std::string& delivered = host.delivery.directory;
@@ -134,11 +151,12 @@ Result<Visibility> read_one_job(const Invocation& invocation, const Config& host
   // They are fetched first, so that a job which ends meanwhile is not missed.
   status::Running running =
       wants_running ? reports_so_far(config, *reader.filter().job) : status::Running();
-  if (wants_running && !operands.empty()) add_other_hosts(config, running);
+  if (wants_running && !operands.empty() && !delivered.empty()) add_other_hosts(config, running);
   Visibility visibility = TRY(operands.empty() ? read_spools(config, host, reader)
                                                : read_operands(operands, host, reader));
   if (reach == Reach::host && reader.counts().wanted > 0) return visibility;
-  if (operands.empty()) add_other_hosts(config, running);
+  if (operands.empty()) TRY(drop_hung_delivery(host, operands, reader));
+  if (operands.empty() && !delivered.empty()) add_other_hosts(config, running);
   if (operands.empty() && reader.counts().failed_files == 0 &&
       access(delivered.c_str(), F_OK) == 0) {
     visibility = std::max(visibility, TRY(read_operands({delivered}, host, reader)));
@@ -153,7 +171,8 @@ Result<Visibility> read_one_job(const Invocation& invocation, const Config& host
 
 Result<Visibility> read_sources(const Invocation& invocation, Reach reach,
                                 accounting::Reader& reader) {
-  const Config host = host_view(invocation.config);
+  Config host = host_view(invocation.config);
+  if (!invocation.operands.empty()) TRY(drop_hung_delivery(host, invocation.operands, reader));
   reader.use_index(invocation.config.state_dir);
   if (reach != Reach::ended && reader.filter().job)
     return read_one_job(invocation, host, reach, reader);
