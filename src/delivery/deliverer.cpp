@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "cgroup/waiting.h"
 #include "helper/process.h"
 #include "helper/programs.h"
 
@@ -51,12 +52,24 @@ Status start_deliverer(const Config& config) {
   return started ? Status() : started.error().during("cannot start the delivery of reports");
 }
 
-Result<Fd> take_role(const Outbox& outbox, Role role, Wait wait) {
+Result<Fd> take_role(const Outbox& outbox, Role role, Duration patience) {
   Fd file = TRY(outbox.top.open_file(kLock, O_RDWR | O_CREAT));
-  auto byte = byte_of(role);
-  const int command = wait == Wait::yes ? F_OFD_SETLKW : F_OFD_SETLK;
-  if (TEMP_FAILURE_RETRY(fcntl(file.get(), command, &byte)) == 0) return file;
-  return os_error(errno == EACCES ? EAGAIN : errno, "lock the outbox in", outbox.top.path());
+  int code = 0;
+  const auto is_answered = [&] {
+    auto byte = byte_of(role);
+    code = fcntl(file.get(), F_OFD_SETLK, &byte) == 0 ? 0 : errno == EACCES ? EAGAIN : errno;
+    return code != EAGAIN;
+  };
+  for (bool has_moved = !is_answered() && patience > Duration{}; has_moved;) {
+    const std::string oldest = outbox.waiting.oldest();
+    has_moved = !cgroup::back_off_until(is_answered, uptime() + patience) &&
+                outbox.waiting.oldest() != oldest;
+  }
+  if (code == 0) return file;
+  if (code != EAGAIN) return os_error(code, "lock the outbox in", outbox.top.path());
+  return Error{concat("another process works on the outbox in ", outbox.top.path(),
+                      ", and delivers nothing"),
+               "see 'pinfold doctor delivery'", EAGAIN};
 }
 
 }  // namespace pinfold::delivery

@@ -31,9 +31,9 @@ enum class Role {
   deliverer,  // for as long as it runs
   sender,     // for one pass over the outbox
 };
-enum class Wait : bool { no, yes };
 
-// The role is the caller's while the result is open. EAGAIN: another has it, and `wait` said no.
-Result<Fd> take_role(const Outbox& outbox, Role role, Wait wait);
+// The role is the caller's while the result is open. EAGAIN: another has it, and has delivered
+// nothing for `patience`.
+Result<Fd> take_role(const Outbox& outbox, Role role, Duration patience);
 
 }  // namespace pinfold::delivery

@@ -77,6 +77,11 @@ Result<std::vector<std::string>> ReportQueue::names() const {
   return names;
 }
 
+std::string ReportQueue::oldest() const {
+  const std::vector<std::string> all = names().value_or({});
+  return all.empty() ? "" : all.front();
+}
+
 Result<std::string> ReportQueue::read(const std::string& name) const {
   const std::string text = TRY(directory_.read(name));
   const auto line = unseal(kReportFormat, text);

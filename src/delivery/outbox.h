@@ -41,6 +41,8 @@ class ReportQueue {
   // Returns once `line`, which is `report` encoded, is on disk. It can be repeated.
   Status put(const report::Report& report, std::string_view line) const;
   Result<std::vector<std::string>> names() const;
+  // The first of them, or an empty one.
+  [[nodiscard]] std::string oldest() const;
   // Fails as unseal() does, for one that is damaged.
   Result<std::string> read(const std::string& name) const;
   Status remove(const std::string& name) const { return directory_.remove_file(name); }

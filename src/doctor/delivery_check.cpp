@@ -49,12 +49,10 @@ void check_deliverer(const Config& config, const delivery::Outbox& outbox,
                      const std::string& waiting, Findings& findings) {
   const std::optional<pid_t> pid = find_deliverer(config);
   const auto state = [&] { return pid ? proc::status(*pid).value_or({}).state : '?'; };
-  const auto oldest = [&] {
-    const std::vector<std::string> names = outbox.waiting.names().value_or({});
-    return names.empty() ? "" : names.front();
-  };
   // Any flush puts it in state D for a moment.
-  const auto moves = [&, before = oldest()] { return state() != 'D' || oldest() != before; };
+  const auto moves = [&, before = outbox.waiting.oldest()] {
+    return state() != 'D' || outbox.waiting.oldest() != before;
+  };
   const std::string subject = concat(waiting, ", and the deliverer (pid ", pid.value_or(0), ") ");
   if (state() == 'T' || state() == 't') {
     findings.warn(subject + "is stopped", concat("run 'kill -CONT ", pid.value_or(0), '\''));

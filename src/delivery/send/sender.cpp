@@ -29,6 +29,11 @@ void rest(const Outbox& outbox, Duration pause) {
   static_cast<void>(await(events.get(), POLLIN, uptime() + pause));
 }
 
+// Its holder can try the target three times for one report.
+Result<Fd> take_sender_role(const Outbox& outbox, const Settings& settings) {
+  return take_role(outbox, Role::sender, std::max<Duration>(3 * settings.timeout, 1min));
+}
+
 // An admin who fixes the settings need not look for the deliverer.
 void reload(Config& config) {
   const auto fresh = load_config(config.file);
@@ -66,7 +71,7 @@ Status Sender::send_oldest(const Settings& settings, std::span<const std::string
 }
 
 Status Sender::send_waiting(const Settings& settings) {
-  const Fd role = TRY(take_role(outbox_, Role::sender, Wait::yes));
+  const Fd role = TRY(take_sender_role(outbox_, settings));
   const std::vector<std::string> names = TRY(outbox_.waiting.names());
   Status sent;
   for (std::span left(names); sent && !left.empty(); left = left.subspan(1)) {
@@ -77,7 +82,7 @@ Status Sender::send_waiting(const Settings& settings) {
 }
 
 Status Sender::offer_again(const Settings& settings, const std::string& name) {
-  const Fd role = TRY(take_role(outbox_, Role::sender, Wait::yes));
+  const Fd role = TRY(take_sender_role(outbox_, settings));
   const Status sent = send_one(settings, outbox_.refused, name);
   return sent ? sent : sent.error().during(name);
 }
@@ -106,7 +111,7 @@ Status serve(Config config) {
   };
   // The outer look comes after the role is given up: whoever saw it taken has started nobody.
   while (has_work()) {
-    const auto role = take_role(outbox, Role::deliverer, Wait::no);
+    const auto role = take_role(outbox, Role::deliverer, 0s);
     if (!role) return role.error().code == EAGAIN ? Status() : role.error();
     do {
       if (!sender.send_waiting(config.delivery)) {
