@@ -132,6 +132,7 @@ Error run_without_job(const Task& task, const sigset_t& mask) {
                     .effective_ids = task.effective_ids,
                     .mask = mask,
                     .private_view = host};
+  if (!proc::restore_oom_score()) return os_error("set the task's OOM score");
   if (const char* failed_to = take_identity(setup)) return os_error(failed_to);
   prctl(PR_SET_CHILD_SUBREAPER, 0);
   sigprocmask(SIG_SETMASK, &mask, nullptr);

@@ -15,6 +15,7 @@
 #include "job/lifecycle.h"
 #include "log/syslog.h"
 #include "options/dispatch.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::agent {
 namespace {
@@ -91,6 +92,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   // A huge page for each thread's stack and heap would be several times all that we hold.
   prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  pinfold::proc::become_last_oom_victim();
   pinfold::log::to_syslog_and_stderr();
   pinfold::agent::run({argv, static_cast<size_t>(argc)});
 }

@@ -13,6 +13,7 @@
 #include "helper/caller.h"
 #include "job/device_watch.h"
 #include "log/syslog.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::cli {
 namespace {
@@ -34,6 +35,7 @@ Status run_devices(const helper::Caller& caller, const std::vector<std::string>&
 int main(int argc, char** argv) {
   using namespace pinfold;
   const helper::Caller caller;
+  proc::become_last_oom_victim();
   log::to_syslog();
   const Status status = cli::run_devices(caller, {argv, argv + argc});
   if (!status) {

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "helper/programs.h"
 #include "log/syslog.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::cli {
 namespace {
@@ -25,20 +26,28 @@ Result<int> old_detach(Arguments arguments) {
   return in_tools(words);
 }
 
+// For the commands that a job depends on.
+template <Result<int> (*kCommand)(Arguments)>
+Result<int> vital(Arguments arguments) {
+  proc::become_last_oom_victim();
+  return kCommand(arguments);
+}
+
 constexpr Command kCommands[] = {
-    {"run", run_command, "run a command as a job of its own"},
-    {"start", start_command, "book a job's resources and make its cgroup"},
-    {"join", join_command, "run a task in a started job"},
-    {"finish", finish_command, "kill what is left of a job, report it and free its resources"},
-    {"suspend", suspend_command, "freeze a job"},
-    {"resume", resume_command, "thaw a job"},
-    {"kill", kill_command, "signal every process of a job"},
-    {"adopt", adopt_command, "move running processes into a job"},
+    {"run", vital<run_command>, "run a command as a job of its own"},
+    {"start", vital<start_command>, "book a job's resources and make its cgroup"},
+    {"join", vital<join_command>, "run a task in a started job"},
+    {"finish", vital<finish_command>,
+     "kill what is left of a job, report it and free its resources"},
+    {"suspend", vital<suspend_command>, "freeze a job"},
+    {"resume", vital<resume_command>, "thaw a job"},
+    {"kill", vital<kill_command>, "signal every process of a job"},
+    {"adopt", vital<adopt_command>, "move running processes into a job"},
     {"ps", in_tools, "list running jobs, or the processes outside them"},
     {"pids", pids_command, "show a job's host pids beside its namespace pids"},
     {"top", in_tools, "watch the cores, memory and devices of this host's jobs"},
     {"metrics", in_tools, "print this host's figures for Prometheus"},
-    {"gc", gc_command, "finish the jobs whose owner has died, and repair the ledger"},
+    {"gc", vital<gc_command>, "finish the jobs whose owner has died, and repair the ledger"},
     {"release-gpus", release_gpus_command, "let go of the GPUs while a command resets one"},
     {"plan", in_tools, "show where a job would be placed, or rank hosts for it"},
     {"zones", in_tools, "show what each NUMA node has left"},
@@ -48,8 +57,8 @@ constexpr Command kCommands[] = {
     {"doctor", in_tools, "check this host, and give the remedy for each finding"},
     {"config", config_command, "check the configuration, or show the rule that a job would get"},
     {"detach", old_detach},
-    {"monitor", monitor_command},
-    {"remove-private", remove_private_command},
+    {"monitor", vital<monitor_command>},
+    {"remove-private", vital<remove_private_command>},
     {"tell-user", tell_user_command},
 };
 

@@ -17,6 +17,7 @@
 #include "base/fd.h"
 #include "base/system_calls.h"
 #include "base/text.h"
+#include "proc/oom_score.h"
 
 // Its first interface is the one that every release from 1.74 has. It has moved in 1.86.
 #if BOOST_VERSION < 108600
@@ -75,6 +76,7 @@ struct Isolation : boost_process::extend::handler {
   std::array<Fd, 3> streams;
   std::vector<char*> arguments;
   std::vector<char*> variables;
+  std::string_view oom_score = proc::oom_score_for_others();
 
   // Given to the library as text, an argument in quotes would lose them.
   template <typename Executor>
@@ -102,6 +104,8 @@ struct Isolation : boost_process::extend::handler {
       if (dup2(streams[target].get(), target) < 0) return false;
     }
     if (setsid() < 0 || chdir("/") != 0) return false;
+    // A caller that may not change its score has not lowered it either.
+    if (!oom_score.empty()) std::ignore = proc::set_oom_score(oom_score);
     // Nobody else would hold it to its timeout.
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     for (int number = 1; number < NSIG; ++number) std::ignore = std::signal(number, SIG_DFL);

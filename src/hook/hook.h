@@ -12,7 +12,8 @@
 namespace pinfold::hook {
 
 // The program has a session of its own, default signals, "/" as its directory, and of our
-// descriptors and environment nothing. It dies with its caller.
+// descriptors and environment nothing. It dies with its caller, and does not share our protection
+// from the OOM killer.
 struct Call {
   // The program, then its arguments. A name without a slash is looked up in the call's own PATH.
   std::vector<std::string> command;

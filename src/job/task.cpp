@@ -32,8 +32,7 @@ CpuTimes reaped_times() {
 std::string_view oom_score_for(const Job& job) {
   const Grant& grant = job.record().grant;
   if (grant.job_class == JobClass::reclaimed && !grant.is_watched()) return "1000";
-  // An execution daemon's immunity would leave a job at its limit with no process to kill.
-  return proc::has_negative_oom_score() ? "0" : "";
+  return proc::oom_score_for_others();
 }
 
 Result<cgroup::OriginalCgroups> cgroups_to_return_to(const Job& job) {

@@ -18,6 +18,7 @@
 #include "execd_plugin/gridengine/shepherd/hooks.h"
 #include "execd_plugin/gridengine/shepherd/notice.h"
 #include "log/syslog.h"
+#include "proc/oom_score.h"
 #include "report/footer.h"
 #include "report/summary.h"
 #include "report/verdict.h"
@@ -167,6 +168,7 @@ Result<Failed> serve(AdminIds admin, const shepherd::Signals& signals) {
   prctl(PR_SET_NAME, "sge_shepherd");
   setsid();
   const Spool spool = TRY(Spool::open(directory, TRY(regain_root())));
+  proc::become_last_oom_victim();
   const Result<FailCode> result = run(spool, name, signals);
   if (!result) {
     bypass_if_watched(result.error().during(concat("job ", name.id)), admin,

@@ -16,6 +16,7 @@
 #include "job/lifecycle.h"
 #include "log/syslog.h"
 #include "proc/host.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::gridengine {
 namespace {
@@ -68,6 +69,7 @@ int main(int argc, char** argv) {
         argv[1], "pinfold-load-sensor", "load_sensor",
         "Tells Grid Engine what this host has free, and what its jobs use.");
   }
+  proc::become_last_oom_victim();
   log::to_syslog();
   // Without root, the first report says what it cannot read.
   log::if_failed(gridengine::regain_root(), "the sensor has no rights");

@@ -18,6 +18,7 @@
 #include "helper/process.h"
 #include "log/syslog.h"
 #include "options/dispatch.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::slurm {
 namespace {
@@ -158,6 +159,7 @@ int main(int argc, char** argv) {
   // With glibc 2.28, the plugin cannot have these two done before we start.
   pinfold::close_from(pinfold::helper::kSocketFd + 1, pinfold::Closing::now);
   if (chdir("/") != 0) return 1;
+  pinfold::proc::become_last_oom_victim();
   pinfold::log::to_syslog();
   return pinfold::cli::dispatch(pinfold::slurm::kEvents, argc, argv);
 }

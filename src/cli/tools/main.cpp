@@ -4,9 +4,15 @@
 #include "cli/commands.h"
 #include "cli/tools/adapters.h"
 #include "log/syslog.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::cli {
 namespace {
+
+Result<int> vital_deliverer(Arguments arguments) {
+  proc::become_last_oom_victim();
+  return deliverer_command(arguments);
+}
 
 constexpr Command kCommands[] = {
     {"discover-topology", discover_topology_command},
@@ -18,7 +24,7 @@ constexpr Command kCommands[] = {
     {"top", top_command},
     {"zones", zones_command},
     {"deliver", deliver_command},
-    {"deliverer", deliverer_command},
+    {"deliverer", vital_deliverer},
     {"advise", advise_command},
     {"delegate-scope", delegate_scope_command},
     {"exempt-from-rules", exempt_from_rules_command},
