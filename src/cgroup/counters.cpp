@@ -14,18 +14,6 @@ namespace {
 using Count = std::optional<uint64_t>;
 using std::chrono::microseconds;
 
-std::string text_of(const Group& group, const std::string& file) {
-  return group.directory.read(file).value_or("");
-}
-
-Count number(const Group& group, const std::string& file) {
-  return parse_integer<uint64_t>(trim(text_of(group, file)));
-}
-
-Count number_in(std::string_view text, std::string_view key) {
-  return parse_integer<uint64_t>(field(text, key).value_or(""));
-}
-
 // In words such as "rbytes=512", the sum of the numbers that follow `prefix`.
 Count sum_of(std::string_view text, std::string_view prefix) {
   Count sum;
@@ -41,17 +29,17 @@ std::optional<T> as(Count count) {
   return count ? std::optional<T>(T{*count}) : std::nullopt;
 }
 
-void read_cpu(const Tree& job, Usage& usage) {
-  if (const Group* unified = job.unified()) {
-    const std::string stat = text_of(*unified, "cpu.stat");
+void read_cpu(const Files& job, Usage& usage) {
+  if (const Group* unified = job.tree().unified()) {
+    const auto stat = job.text(*unified, "cpu.stat");
     usage.user_time = as<microseconds>(number_in(stat, "user_usec"));
     usage.system_time = as<microseconds>(number_in(stat, "system_usec"));
   }
-  const Group* v1 = job.with("cpuacct");
+  const Group* v1 = job.tree().with("cpuacct");
   if (usage.user_time || v1 == nullptr) return;
   // The total is exact, and the split is counted in ticks.
-  const auto total = as<Duration>(number(*v1, "cpuacct.usage"));
-  const std::string ticks = text_of(*v1, "cpuacct.stat");
+  const auto total = as<Duration>(job.number(*v1, "cpuacct.usage"));
+  const auto ticks = job.text(*v1, "cpuacct.stat");
   const auto user = static_cast<double>(number_in(ticks, "user").value_or(0));
   const auto system = static_cast<double>(number_in(ticks, "system").value_or(0));
   if (!total) return;
@@ -95,34 +83,34 @@ bool v2_job_or_leaf_ran_out(const Directory& job) {
   });
 }
 
-void read_memory(const Group& memory, Usage& usage) {
+void read_memory(const Files& job, const Group& memory, Usage& usage) {
   if (!memory.v2()) {
-    usage.peak_memory = as<Bytes>(number(memory, "memory.max_usage_in_bytes"));
+    usage.peak_memory = as<Bytes>(job.number(memory, "memory.max_usage_in_bytes"));
     usage.oom_kills = sum_local_kills(memory);
     // Page cache reaches the limit too, so this is a guess, which an OomWatch can overrule.
     // Hitting the limit on memory and swap together leaves failcnt at 0, but not the peak.
-    const auto limit = as<Bytes>(number(memory, "memory.limit_in_bytes"));
-    usage.limit_exceeded =
-        number(memory, "memory.failcnt") > 0U || (limit && usage.peak_memory >= *limit - mib(1));
+    const auto limit = as<Bytes>(job.number(memory, "memory.limit_in_bytes"));
+    usage.limit_exceeded = job.number(memory, "memory.failcnt") > 0U ||
+                           (limit && usage.peak_memory >= *limit - mib(1));
     return;
   }
-  usage.peak_memory = as<Bytes>(number(memory, "memory.peak"));
-  usage.peak_swap = as<Bytes>(number(memory, "memory.swap.peak"));
-  const std::string events = text_of(memory, "memory.events");
+  usage.peak_memory = as<Bytes>(job.number(memory, "memory.peak"));
+  usage.peak_swap = as<Bytes>(job.number(memory, "memory.swap.peak"));
+  const auto events = job.text(memory, "memory.events");
   usage.oom_kills =
       has_local_kills(memory) ? sum_local_kills(memory) : number_in(events, "oom_kill");
   usage.limit_exceeded = usage.oom_kills > 0U ? v2_job_or_leaf_ran_out(memory.directory)
                                               : number_in(events, "oom") > 0U;
 }
 
-void read_io(const Tree& job, Usage& usage) {
-  if (const Group* io = job.with("io")) {
-    const auto stat = io->directory.read("io.stat");
+void read_io(const Files& job, Usage& usage) {
+  if (const Group* io = job.tree().with("io")) {
+    const auto stat = job.text(*io, "io.stat");
     if (!stat) return;
     usage.read = Bytes{sum_of(*stat, "rbytes=").value_or(0)};
     usage.written = Bytes{sum_of(*stat, "wbytes=").value_or(0)};
-  } else if (const Group* blkio = job.with("blkio")) {
-    const auto stat = blkio->directory.read("blkio.throttle.io_service_bytes_recursive");
+  } else if (const Group* blkio = job.tree().with("blkio")) {
+    const auto stat = job.text(*blkio, "blkio.throttle.io_service_bytes_recursive");
     if (!stat) return;
     // Some kernels, Linux 6.1 among them, count only what is throttled, so 0 proves nothing.
     for (const std::string_view line : split(*stat, '\n')) {
@@ -136,16 +124,17 @@ void read_io(const Tree& job, Usage& usage) {
   }
 }
 
-Stall read_stall(const Group& unified, const std::string& file) {
-  const std::string text = text_of(unified, file);
+Stall stall_in(std::optional<std::string_view> pressure) {
+  const std::string_view text = pressure.value_or("");
   return {as<microseconds>(sum_of(field(text, "some").value_or(""), "total=")),
           as<microseconds>(sum_of(field(text, "full").value_or(""), "total="))};
 }
 
 // Lines are "anon N0=4096 N1=0" in bytes on v2, and "hierarchical_anon=1 N0=1 N1=0" in pages on v1,
 // where shared memory counts as anonymous and locked memory as unevictable.
-std::optional<BytesByNode> read_held_by_node(const Group& memory, bool shared_only = false) {
-  const auto stat = memory.directory.read("memory.numa_stat");
+std::optional<BytesByNode> read_held_by_node(const Files& job, const Group& memory,
+                                             bool shared_only = false) {
+  const auto stat = job.text(memory, "memory.numa_stat");
   if (!stat) return std::nullopt;
   const uint64_t unit = memory.v2() ? 1 : getpagesize();
   BytesByNode held;
@@ -167,73 +156,91 @@ std::optional<BytesByNode> read_held_by_node(const Group& memory, bool shared_on
 
 }  // namespace
 
-Usage read_cpu_time(const Tree& job) {
+Usage read_cpu_time(const Files& job) {
   Usage usage;
   read_cpu(job, usage);
   return usage;
 }
 
-Usage read_activity(const Tree& job) {
+Usage read_activity(const Files& job) {
   Usage usage = read_cpu_time(job);
   read_io(job, usage);
-  if (const Group* unified = job.unified()) {
-    usage.cpu_stall = read_stall(*unified, "cpu.pressure");
-    usage.memory_stall = read_stall(*unified, "memory.pressure");
-    usage.io_stall = read_stall(*unified, "io.pressure");
+  if (const Group* unified = job.tree().unified()) {
+    usage.cpu_stall = stall_in(job.text(*unified, "cpu.pressure"));
+    usage.memory_stall = stall_in(job.text(*unified, "memory.pressure"));
+    usage.io_stall = stall_in(job.text(*unified, "io.pressure"));
   }
   return usage;
 }
 
-Usage read_counters(const Tree& job) {
+Usage read_counters(const Files& job) {
   Usage usage = read_activity(job);
-  if (const Group* memory = job.with("memory")) read_memory(*memory, usage);
-  if (const Group* pids = job.with("pids")) usage.peak_processes = number(*pids, "pids.peak");
+  if (const Group* memory = job.tree().with("memory")) read_memory(job, *memory, usage);
+  if (const Group* pids = job.tree().with("pids"))
+    usage.peak_processes = job.number(*pids, "pids.peak");
   return usage;
 }
 
-Gauges read_gauges(const Tree& job) {
+std::optional<uint64_t> read_threads(const Files& job) {
+  if (const Group* pids = job.tree().with("pids")) return job.number(*pids, "pids.current");
+  if (!job.tree().exists()) return std::nullopt;
+  const auto listed = threads(job.tree().tracker());
+  return listed ? Count(listed->size()) : std::nullopt;
+}
+
+Gauges read_gauges(const Files& job) {
+  const Count count = read_threads(job);
+  Gauges now = read_memory_gauges(job);
+  now.threads = count;
+  return now;
+}
+
+Gauges read_memory_gauges(const Files& job) {
   Gauges now;
-  if (const Group* pids = job.with("pids")) {
-    now.threads = number(*pids, "pids.current");
-  } else if (job.exists()) {
-    if (const auto listed = threads(job.tracker())) now.threads = listed->size();
-  }
-  const Group* memory = job.with("memory");
+  const Group* memory = job.tree().with("memory");
   if (memory == nullptr) return now;
   const bool v2 = memory->v2();
-  const std::string stat = text_of(*memory, "memory.stat");
+  const auto stat = job.text(*memory, "memory.stat");
   const Count anon = number_in(stat, v2 ? "anon" : "total_rss");
   const Count shmem = number_in(stat, v2 ? "shmem" : "total_shmem");
   if (anon && shmem) now.held = Bytes{*anon + *shmem};
   now.shared = as<Bytes>(shmem);
-  now.memory = as<Bytes>(number(*memory, v2 ? "memory.current" : "memory.usage_in_bytes"));
-  now.swap = as<Bytes>(v2 ? number(*memory, "memory.swap.current") : number_in(stat, "total_swap"));
-  now.held_by_node = read_held_by_node(*memory);
+  now.memory = as<Bytes>(job.number(*memory, v2 ? "memory.current" : "memory.usage_in_bytes"));
+  now.swap =
+      as<Bytes>(v2 ? job.number(*memory, "memory.swap.current") : number_in(stat, "total_swap"));
+  now.held_by_node = read_held_by_node(job, *memory);
   return now;
 }
 
-std::optional<Bytes> read_shared_memory(const Tree& job) {
-  const Group* memory = job.with("memory");
+std::optional<Bytes> read_shared_memory(const Files& job) {
+  const Group* memory = job.tree().with("memory");
   if (memory == nullptr) return std::nullopt;
   return as<Bytes>(
-      number_in(text_of(*memory, "memory.stat"), memory->v2() ? "shmem" : "total_shmem"));
+      number_in(job.text(*memory, "memory.stat"), memory->v2() ? "shmem" : "total_shmem"));
 }
 
-std::optional<BytesByNode> read_shared_memory_by_node(const Tree& job) {
+std::optional<BytesByNode> read_shared_memory_by_node(const Files& job) {
   const std::optional<Bytes> total = read_shared_memory(job);
   if (!total) return std::nullopt;
   if (total == Bytes{}) return BytesByNode();
-  std::optional<BytesByNode> by_node = read_held_by_node(*job.with("memory"), true);
+  std::optional<BytesByNode> by_node = read_held_by_node(job, *job.tree().with("memory"), true);
   if (!by_node) return std::nullopt;
   for (auto& [node, size] : *by_node) size = std::min(size, *total);
   return by_node;
 }
 
-std::optional<uint64_t> read_oom_kills(const Tree& job) {
-  const Group* memory = job.with("memory");
+std::optional<uint64_t> OomKillCounter::read(const Files& job) {
+  const Group* memory = job.tree().with("memory");
   if (memory == nullptr) return std::nullopt;
-  if (has_local_kills(*memory)) return sum_local_kills(*memory);
-  return number_in(text_of(*memory, "memory.events"), "oom_kill");
+  if (!has_local_kills(*memory)) return number_in(job.text(*memory, "memory.events"), "oom_kill");
+
+  const Count before = std::exchange(host_kills_, job.host_count("oom_kill"));
+  const bool is_quiet = before && before == host_kills_;
+  if (is_quiet && has_none_) return 0;
+  const Count kills = sum_local_kills(*memory);
+  // The kernel counts a kill for the host before it does for the cgroup, so one more walk is due.
+  has_none_ = is_quiet && kills == 0U;
+  return kills;
 }
 
 uint64_t unsummed_oom_kills(const Tree& leaf) {

@@ -18,28 +18,28 @@ constexpr Bytes kKernelMemoryPerThread = kib(128);
 
 class MemoryStat {
  public:
-  explicit MemoryStat(const Group& memory)
-      : text_(memory.directory.read("memory.stat").value_or("")),
-        prefix_(memory.v2() ? "" : "total_") {}
+  MemoryStat(const Files& job, const Group& memory)
+      : text_(job.text(memory, "memory.stat")), prefix_(memory.v2() ? "" : "total_") {}
 
   [[nodiscard]] std::optional<uint64_t> find(std::string_view key) const {
-    return parse_integer<uint64_t>(field(text_, concat(prefix_, key)).value_or(""));
+    return number_in(text_, concat(prefix_, key));
   }
   [[nodiscard]] uint64_t count(std::string_view key) const { return find(key).value_or(0); }
   [[nodiscard]] Bytes size(std::string_view key) const { return {count(key)}; }
 
  private:
-  std::string text_;
+  std::optional<std::string_view> text_;
   std::string_view prefix_;
 };
 
-std::optional<Bytes> size_in_file(const Group& memory, const std::string& file) {
-  const auto count = parse_integer<uint64_t>(trim(memory.directory.read(file).value_or("")));
+std::optional<Bytes> size_in_file(const Files& job, const Group& memory, std::string_view file) {
+  const auto count = job.number(memory, file);
   return count ? std::optional(Bytes{*count}) : std::nullopt;
 }
 
-Bytes kernel_memory(const Group& memory, const MemoryStat& stat) {
-  if (!memory.v2()) return size_in_file(memory, "memory.kmem.usage_in_bytes").value_or(Bytes{});
+Bytes kernel_memory(const Files& job, const Group& memory, const MemoryStat& stat) {
+  if (!memory.v2())
+    return size_in_file(job, memory, "memory.kmem.usage_in_bytes").value_or(Bytes{});
   // The sum is there from Linux 5.18.
   const Bytes parts =
       stat.size("kernel_stack") + stat.size("pagetables") + stat.size("percpu") + stat.size("slab");
@@ -60,10 +60,9 @@ std::optional<Bytes> refaulted_in(const MemoryStat& stat) {
   return Bytes{(*pages + stat.count("workingset_refault_anon")) * getpagesize()};
 }
 
-uint64_t huge_faults_in(const MemoryStat& stat) {
+uint64_t huge_faults_in(const Files& job, const MemoryStat& stat) {
   if (const auto own = stat.find("thp_fault_alloc")) return *own;
-  const std::string host = read_file("/proc/vmstat").value_or("");
-  return parse_integer<uint64_t>(field(host, "thp_fault_alloc").value_or("")).value_or(0);
+  return job.host_count("thp_fault_alloc").value_or(0);
 }
 
 template <typename Reading, typename Visit>
@@ -81,24 +80,24 @@ void each_saved(Reading& reading, Visit visit) {
 
 }  // namespace
 
-std::optional<MemoryReading> read_memory_in_use(const Tree& job, uint64_t threads) {
-  const Group* memory = job.with("memory");
+std::optional<MemoryReading> read_memory_in_use(const Files& job, uint64_t threads) {
+  const Group* memory = job.tree().with("memory");
   if (memory == nullptr) return std::nullopt;
   const bool v2 = memory->v2();
   // The peak comes first. Page cache that grows meanwhile must not look like a spike.
-  MemoryReading now{.peak =
-                        size_in_file(*memory, v2 ? "memory.peak" : "memory.max_usage_in_bytes")};
-  const MemoryStat stat(*memory);
+  MemoryReading now{
+      .peak = size_in_file(job, *memory, v2 ? "memory.peak" : "memory.max_usage_in_bytes")};
+  const MemoryStat stat(job, *memory);
   if (!stat.find("inactive_file")) return std::nullopt;
 
   now.swap =
-      v2 ? size_in_file(*memory, "memory.swap.current").value_or(Bytes{}) : stat.size("swap");
+      v2 ? size_in_file(job, *memory, "memory.swap.current").value_or(Bytes{}) : stat.size("swap");
   now.anonymous = stat.size(v2 ? "anon" : "rss") + now.swap;
   // A mapped page stays inactive for as long as nothing is reclaimed, however much it is used.
   const Bytes mapped = stat.size(v2 ? "file_mapped" : "mapped_file");
   now.mapped = mapped - stat.size("shmem");
   now.streamed = stat.size("inactive_file") - mapped;
-  const Bytes kernel = kernel_memory(*memory, stat);
+  const Bytes kernel = kernel_memory(job, *memory, stat);
   now.streamed += std::min(reclaimable_part(kernel, stat, threads),
                            Bytes{now.streamed.count / kCachePerRecord});
   now.kept = stat.size(v2 ? "file" : "cache") + kernel - now.streamed;
@@ -106,14 +105,14 @@ std::optional<MemoryReading> read_memory_in_use(const Tree& job, uint64_t thread
   now.refaulted = refaulted_in(stat);
   if (v2) {
     now.was_reclaimed = stat.count("pgsteal") > 0;
-  } else if (const auto limit = size_in_file(*memory, "memory.limit_in_bytes")) {
+  } else if (const auto limit = size_in_file(job, *memory, "memory.limit_in_bytes")) {
     // Only refaults show that the host, or a limit above the job's, has taken pages.
     now.was_reclaimed =
         now.refaulted > Bytes{} || now.peak.value_or(Bytes{}) + now.swap >= *limit - mib(1);
   }
   now.faults = stat.count("pgfault");
   now.major_faults = stat.count("pgmajfault");
-  now.huge_faults = huge_faults_in(stat);
+  now.huge_faults = huge_faults_in(job, stat);
   return now;
 }
 

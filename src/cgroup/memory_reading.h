@@ -6,7 +6,7 @@
 
 #include "base/json_fwd.h"
 #include "base/units.h"
-#include "cgroup/tree.h"
+#include "cgroup/files.h"
 
 namespace pinfold::cgroup {
 
@@ -32,7 +32,7 @@ struct MemoryReading {
 
 // Unset without the memory controller. On v1, the job's number of threads tells how much of its
 // kernel memory cannot be reclaimed.
-[[nodiscard]] std::optional<MemoryReading> read_memory_in_use(const Tree& job, uint64_t threads);
+[[nodiscard]] std::optional<MemoryReading> read_memory_in_use(const Files& job, uint64_t threads);
 
 // False with the multi-generational LRU, where a page that is read again stays inactive.
 [[nodiscard]] bool kernel_marks_reused_pages();

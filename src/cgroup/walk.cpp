@@ -1,5 +1,7 @@
 #include "cgroup/walk.h"
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <vector>
 
@@ -14,6 +16,12 @@ struct Steps {
   std::function<Status(const Directory& parent, const std::string& name)> left = {};
 };
 
+// A cgroup has two links, and one more for each child. Asking is cheaper than listing its files.
+bool is_childless(const Directory& cgroup) {
+  struct stat status {};
+  return fstat(cgroup.fd(), &status) == 0 && status.st_nlink == 2;
+}
+
 Status traverse(const Directory& top, const Steps& steps) {
   Directory below;                                // where we are, unless that is `top`
   std::vector<std::vector<std::string>> pending;  // by level, the children that are left to see
@@ -21,7 +29,7 @@ Status traverse(const Directory& top, const Steps& steps) {
   const auto arrive = [&]() -> Status {
     pending.emplace_back();
     if (steps.enter) TRY(steps.enter(here()));
-    pending.back() = TRY(here().list_directories());
+    if (!is_childless(here())) pending.back() = TRY(here().list_directories());
     return {};
   };
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/eventfd.h>
-#include <unistd.h>
 
 #include "base/text.h"
 #include "cgroup/cpuset.h"
@@ -24,35 +23,26 @@ uint64_t take_count(const Fd& events) {
   return count;
 }
 
+bool has_changed(std::string& last, std::optional<std::string_view> now) {
+  if (now == last) return false;
+  last = now.value_or("");
+  return true;
+}
+
 }  // namespace
 
-ChangeProbe ChangeProbe::of_activity(const Tree& job) {
-  ChangeProbe probe;
-  if (const Group* unified = job.unified()) {
-    probe.file_ = unified->directory.open_file("cpu.stat", O_RDONLY).value_or({});
-  } else if (const Group* v1 = job.with("cpuacct")) {
-    probe.file_ = v1->directory.open_file("cpuacct.usage", O_RDONLY).value_or({});
+bool ChangeProbe::has_run(const Files& job) {
+  if (const Group* unified = job.tree().unified()) {
+    return has_changed(cpu_time_, job.text(*unified, "cpu.stat"));
   }
-  return probe;
+  const Group* v1 = job.tree().with("cpuacct");
+  return v1 == nullptr || has_changed(cpu_time_, job.text(*v1, "cpuacct.usage"));
 }
 
-ChangeProbe ChangeProbe::of_cpus(const Tree& job) {
-  ChangeProbe probe;
-  if (const Group* cpuset = job.with("cpuset")) {
-    const std::string file = file_in_force(cpuset->hierarchy, "cpus");
-    probe.file_ = cpuset->directory.open_file(file, O_RDONLY).value_or({});
-  }
-  return probe;
-}
-
-bool ChangeProbe::changed() {
-  char buffer[4096];
-  const ssize_t size = file_ ? pread(file_.get(), buffer, sizeof buffer, 0) : -1;
-  if (size < 0) return true;
-  const std::string_view now(buffer, size);
-  if (now == last_) return false;
-  last_ = now;
-  return true;
+bool ChangeProbe::has_other_cpus(const Files& job) {
+  const Group* cpuset = job.tree().with("cpuset");
+  return cpuset == nullptr ||
+         has_changed(cpus_, job.text(*cpuset, file_in_force(cpuset->hierarchy, "cpus")));
 }
 
 // A cgroup hears of its ancestors' OOMs too. So the leaf hears of the job's limit and of its own

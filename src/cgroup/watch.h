@@ -5,24 +5,23 @@
 #include <string>
 
 #include "base/fd.h"
+#include "cgroup/files.h"
 #include "cgroup/tree.h"
 
 namespace pinfold::cgroup {
 
-// Tells with one read whether a figure has moved.
+// Tells with one read whether a figure has moved since the last call. The answer is yes at the
+// first call, and always on a host that lacks the figure.
 class ChangeProbe {
  public:
   // The job's CPU time, which must move for any gauge to rise.
-  static ChangeProbe of_activity(const Tree& job);
+  [[nodiscard]] bool has_run(const Files& job);
   // The CPUs in force, which hotplug changes.
-  static ChangeProbe of_cpus(const Tree& job);
-
-  // Since the last call. True at the first, and always on a host that lacks the figure.
-  [[nodiscard]] bool changed();
+  [[nodiscard]] bool has_other_cpus(const Files& job);
 
  private:
-  Fd file_;
-  std::string last_;
+  std::string cpu_time_;
+  std::string cpus_;
 };
 
 // Tells whether a job's own limit has run out, as opposed to an ancestor's or the host's memory.

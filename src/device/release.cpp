@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "device/driver_helper.h"
 #include "device/sysfs.h"
+#include "proc/process.h"
 
 namespace pinfold::device {
 namespace {
@@ -30,11 +31,11 @@ bool comes_true(Duration patience, const Condition& condition) {
 std::vector<std::string> driver_helpers() {
   std::vector<std::string> pids;
   for (const std::string& pid : names_in("/proc")) {
-    if (!parse_integer<pid_t>(pid)) continue;
-    const std::string status = read_file(concat("/proc/", pid, "/status")).value_or("");
-    const bool has_ended =
-        field(status, "State").value_or("").starts_with('Z') && field(status, "Threads") == "1";
-    if (field(status, "Name") == kDevicesProgram && !has_ended) pids.push_back(pid);
+    const auto number = parse_integer<pid_t>(pid);
+    if (!number) continue;
+    const proc::ProcessStatus status = proc::status(*number).value_or({});
+    const bool has_ended = status.state == 'Z' && status.threads == 1;
+    if (status.name == kDevicesProgram && !has_ended) pids.push_back(pid);
   }
   return pids;
 }

@@ -168,25 +168,25 @@ DeviceWatch::DeviceWatch(Job& job)
       pause_(job.host->config().sample_interval),
       next_look_(uses_gpus_ ? 0s : uptime() + pause_) {}
 
-void DeviceWatch::poll(bool has_run, const PidMapFile& pids) {
+void DeviceWatch::poll(bool has_run, const sample::Members& members) {
   if (!job_.progress().among_gpus) return;
   has_run_ = has_run_ || has_run;
   if (!helper_ && uptime() < next_look_) return;
   const std::optional<Fd> permit = device::driver_permit(job_.host->config().state_dir);
   if (!permit) return helper_.reset();
   if (helper_) return listen();
-  if (uses_gpus_ || is_worth_a_look(pids)) {
+  if (uses_gpus_ || is_worth_a_look(members)) {
     job_.log_failure(start_helper(), "cannot sample its GPUs");
   }
   next_look_ = uptime() + pause_;
   pause_ = std::min(pause_ * 2, uses_gpus_ ? kLongestRestart : kLongestPause);
 }
 
-bool DeviceWatch::is_worth_a_look(const PidMapFile& pids) {
+bool DeviceWatch::is_worth_a_look(const sample::Members& members) {
   if (!std::exchange(has_run_, false) && pause_ >= kLongestPause) return false;
   // No older than the last look, which was half a pause ago.
   const auto users = gpu_users(job_.host->store(), pause_ / 2);
-  return !users || std::ranges::any_of(*users, [&](pid_t pid) { return pids.holds(pid); });
+  return !users || std::ranges::any_of(*users, [&](pid_t pid) { return members.contains(pid); });
 }
 
 Status DeviceWatch::start_helper() {

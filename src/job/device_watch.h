@@ -12,7 +12,7 @@
 #include "device/driver_helper.h"
 #include "helper/caller.h"
 #include "job/job.h"
-#include "job/pid_map.h"
+#include "sample/members.h"
 
 namespace pinfold::job {
 
@@ -22,11 +22,11 @@ class DeviceWatch {
   explicit DeviceWatch(Job& job);
 
   // At each sample. `has_run` says whether the job has since the one before.
-  void poll(bool has_run, const PidMapFile& pids);
+  void poll(bool has_run, const sample::Members& members);
 
  private:
   void listen();
-  [[nodiscard]] bool is_worth_a_look(const PidMapFile& pids);
+  [[nodiscard]] bool is_worth_a_look(const sample::Members& members);
   Status start_helper();
 
   Job& job_;

@@ -54,9 +54,9 @@ MoveWatch::Seen MoveWatch::examine(const Process& process, Belongs belongs) {
   return Seen::outside;
 }
 
-void MoveWatch::visit_next(const PidMap& members) {
-  if (members.empty()) return;
-  last_visited_ = next_member(members, last_visited_);
+void MoveWatch::visit_next(const sample::Members& members) {
+  if (members.pids().empty()) return;
+  last_visited_ = members.next_after(last_visited_);
   auto process = open(last_visited_);
   if (!process || examine(*process, Belongs::perhaps) != Seen::inside) return;
 
@@ -73,17 +73,17 @@ void MoveWatch::visit_next(const PidMap& members) {
   if (!lasting_) lasting_ = std::move(process);
 }
 
-Status MoveWatch::look(const PidMap& members, bool has_run) {
+Status MoveWatch::look(const sample::Members& members, bool has_run) {
   if (!enclosure_of(job_.record()).is_ours()) return {};
   if (const auto child = std::exchange(job_.last_spawned, std::nullopt)) lasting_ = open(*child);
   if (lasting_ && examine(*lasting_, Belongs::certainly) == Seen::gone) lasting_.reset();
-  if (has_run || !lasting_) visit_next(members);
+  if (visits_.allows(has_run) || !lasting_) visit_next(members);
   if (std::ranges::includes(job_.progress().moved_out, found_)) return {};
 
+  const Lock lock = TRY(job_.lock_running(ledger::Journal::Wait::no));
   log::warning(concat("job ", job_.record().id,
                       ": other software has moved a process out of its cgroups (",
                       join(found_, ", "), "); run 'pinfold doctor'"));
-  const Lock lock = TRY(job_.lock_running());
   job_.progress().moved_out.insert(found_.begin(), found_.end());
   return job_.save();
 }

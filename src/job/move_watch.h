@@ -1,7 +1,8 @@
 // Notices when other software moves a job's processes out of its cgroups, and so out of its limits.
 //
 // The kernel sends no event for that. So each sample looks at one lasting process of the job. While
-// the job is busy it also looks at one more, each in its turn, and at some of that one's children.
+// the job is busy, some samples also look at one more, each in its turn, and at some of its
+// children.
 #pragma once
 
 #include <sys/types.h>
@@ -13,8 +14,9 @@
 #include "base/directory.h"
 #include "base/result.h"
 #include "job/job.h"
-#include "job/pid_map.h"
 #include "report/report.h"
+#include "sample/members.h"
+#include "sample/pace.h"
 
 namespace pinfold::job {
 
@@ -23,7 +25,7 @@ class MoveWatch {
   explicit MoveWatch(Job& job) : job_(job) {}
 
   // Saves what it finds in the job's journal. `members` may be a little out of date.
-  Status look(const PidMap& members, bool has_run);
+  Status look(const sample::Members& members, bool has_run);
 
  private:
   // Held open, so that it is never taken for a later process with the same pid.
@@ -37,10 +39,11 @@ class MoveWatch {
 
   static std::optional<Process> open(pid_t pid);
   Seen examine(const Process& process, Belongs belongs);
-  void visit_next(const PidMap& members);
+  void visit_next(const sample::Members& members);
 
   Job& job_;
   std::optional<Process> lasting_;
+  sample::RateLimit visits_;
   pid_t last_visited_ = 0;
   std::set<std::string> found_;  // controllers
 };

@@ -5,6 +5,7 @@
 
 #include "cgroup/members.h"
 #include "proc/process.h"
+#include "sample/sources.h"
 
 namespace pinfold::job {
 namespace {
@@ -16,7 +17,9 @@ constexpr uint64_t kNeedPerSlack = 32;
 // In a shorter run, most of the work can lie between two samples.
 constexpr Duration kShortestMeasuredRun = std::chrono::seconds(2);
 
-std::optional<Bytes> unfilled_mappings(const cgroup::Tree& job) {
+// It reads the processes again, since one may have begun a mapping just before the cgroup was read.
+std::optional<Bytes> unfilled_mappings(const cgroup::Tree& job, const sample::Members& earlier) {
+  if (earlier.pids().size() > kMostProcessesToSum) return std::nullopt;
   const auto pids = cgroup::processes(job);
   if (!pids || pids->size() > kMostProcessesToSum) return std::nullopt;
   Bytes sum;
@@ -36,8 +39,8 @@ std::optional<Bytes> NeedWatch::recent_anonymous(pid_t pid) const {
   return found->second.anonymous;
 }
 
-void NeedWatch::visit(pid_t pid, sample::Sample& sample) {
-  const proc::ProcessStatus now = proc::status(pid).value_or({});
+void NeedWatch::visit(sample::Members& members, pid_t pid, sample::Sample& sample) {
+  const proc::ProcessStatus now = members.status(pid).value_or(proc::ProcessStatus{});
   Visit& last = visits_[pid];
   // A new process may have got all of its parent's memory without a fault.
   const std::optional<Bytes> start = last.anonymous ? last.anonymous : recent_anonymous(now.parent);
@@ -48,24 +51,25 @@ void NeedWatch::visit(pid_t pid, sample::Sample& sample) {
   last = {looks_, now.anonymous, now.mapped};
 }
 
-void NeedWatch::look(const Job& job, const PidMap& members, sample::Sample& sample) {
+void NeedWatch::look(const cgroup::Files& job, sample::Members& members, sample::Sample& sample) {
   std::erase_if(visits_, [&members](const auto& entry) { return !members.contains(entry.first); });
-  for (const auto& [pid, entry] : members) visits_.try_emplace(pid, Visit{.look = looks_});
+  for (const pid_t pid : members.pids()) visits_.try_emplace(pid, Visit{.look = looks_});
   ++looks_;
-  for (size_t count = 0; count < std::min(kVisitsPerSample, members.size()); ++count) {
-    last_visited_ = next_member(members, last_visited_);
-    visit(last_visited_, sample);
+  for (size_t count = 0; count < std::min(kVisitsPerSample, members.pids().size()); ++count) {
+    last_visited_ = members.next_after(last_visited_);
+    visit(members, last_visited_, sample);
   }
   for (const auto& [pid, last] : visits_) {
     sample.largest_mapping = std::max(sample.largest_mapping, last.mapped);
     sample.all_mappings += last.mapped;
   }
   // This comes second, so that a mapping which is growing does not seem borrowed.
-  sample.memory = cgroup::read_memory_in_use(job.tree, sample.gauges.threads.value_or(0));
+  sample::add_memory(sample, job);
   if (auto& now = sample.memory) {
     const bool may_have_begun_mapping =
         !latest_ || now->major_faults > latest_->major_faults || now->mapped > latest_->mapped;
-    now->unfilled = may_have_begun_mapping ? unfilled_mappings(job.tree) : latest_->unfilled;
+    now->unfilled =
+        may_have_begun_mapping ? unfilled_mappings(job.tree(), members) : latest_->unfilled;
   }
   before_ = std::exchange(latest_, sample.memory);
 }

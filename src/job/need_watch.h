@@ -6,8 +6,10 @@
 #include <map>
 #include <optional>
 
-#include "job/pid_map.h"
+#include "cgroup/files.h"
+#include "job/job.h"
 #include "report/report.h"
+#include "sample/members.h"
 #include "sample/need.h"
 
 namespace pinfold::job {
@@ -15,7 +17,7 @@ namespace pinfold::job {
 class NeedWatch {
  public:
   // Adds the job's memory to `sample`, and the sizes of a few of its processes.
-  void look(const Job& job, const PidMap& members, sample::Sample& sample);
+  void look(const cgroup::Files& job, sample::Members& members, sample::Sample& sample);
 
   // Both are for the sample of the last look().
   [[nodiscard]] sample::Need next(sample::Need saved, const sample::Sample& sample) const;
@@ -30,7 +32,7 @@ class NeedWatch {
     Bytes mapped;
   };
 
-  void visit(pid_t pid, sample::Sample& sample);
+  void visit(sample::Members& members, pid_t pid, sample::Sample& sample);
   [[nodiscard]] std::optional<Bytes> recent_anonymous(pid_t pid) const;
 
   std::optional<cgroup::MemoryReading> before_;

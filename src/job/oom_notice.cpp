@@ -8,13 +8,11 @@
 
 namespace pinfold::job {
 
-void OomNotice::look(const Job& job, const PidMap& pids, uint64_t kills) {
+void OomNotice::look(const Job& job, const sample::Members& members, uint64_t kills) {
   const std::optional<uid_t> user = job.record().uid;
   if (!user || job.record().grant.is_watched()) return;
   if (kills <= std::exchange(kills_seen_, kills)) return;
-  std::vector<pid_t> members;
-  for (const auto& [pid, entry] : pids) members.push_back(pid);
-  const std::set<unsigned> terminals = terminals_of(members);
+  const std::set<unsigned> terminals = terminals_of(members.pids());
   if (terminals.empty()) return;
   write_to_terminals(terminals, *user, report::oom_kills(compose_report(job, {})));
 }

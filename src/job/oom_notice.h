@@ -5,14 +5,14 @@
 #include <cstdint>
 
 #include "job/job.h"
-#include "job/pid_map.h"
+#include "sample/members.h"
 
 namespace pinfold::job {
 
 class OomNotice {
  public:
   // Called at each sample for which the job has run, with its OOM kills so far. It never waits.
-  void look(const Job& job, const PidMap& pids, uint64_t kills);
+  void look(const Job& job, const sample::Members& members, uint64_t kills);
 
  private:
   uint64_t kills_seen_ = 0;

@@ -31,13 +31,12 @@ std::vector<OutsideProcess> processes_of_users(uid_t first_uid) {
 
 // False for a process that is not worth naming, or that has ended.
 bool fill_in(OutsideProcess& process) {
-  const std::string status = read_file(concat("/proc/", process.pid, "/status")).value_or("");
-  const auto seen = proc::parse_status(status);
+  const auto seen = proc::status(process.pid);
   const auto memberships = proc::memberships(process.pid);
   if (!seen || !memberships || memberships->empty()) return false;
   if (seen->address_space > Bytes{}) process.held = seen->anonymous + seen->shared;
   // An exiting process has no memory, and v1 shows it in the top cgroup.
-  if (!process.held && field(status, "Threads") == "1") return false;
+  if (!process.held && seen->threads == 1) return false;
   process.cpu_time = proc::cpu_time(process.pid);
   process.cgroup = printable(std::ranges::max(*memberships, {}, [](const proc::Membership& one) {
                                return one.path.size();

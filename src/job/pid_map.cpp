@@ -3,21 +3,19 @@
 #include <algorithm>
 
 #include "base/json.h"
-#include "cgroup/members.h"
-#include "cgroup/walk.h"
 #include "device/identity.h"
-#include "proc/process.h"
 
 namespace pinfold::job {
 namespace {
 
 constexpr const char* kFile = "pids.json";
-constexpr size_t kProcessesPerSample = 500;
 
-std::optional<PidEntry> read_pid_entry(pid_t pid) {
-  auto status = proc::status(pid);
-  if (!status) return std::nullopt;
-  return PidEntry{std::move(status->ns_pids), device::container_of(pid)};
+PidTracker::ReadEntry entries_of(sample::Members& members) {
+  return [&members](pid_t pid) -> std::optional<PidEntry> {
+    const auto& status = members.status(pid);
+    if (!status) return std::nullopt;
+    return PidEntry{status->ns_pids, device::container_of(pid)};
+  };
 }
 
 PidEntry keep_known(const PidEntry& latest, const PidEntry& earlier) {
@@ -29,11 +27,6 @@ PidEntry keep_known(const PidEntry& latest, const PidEntry& earlier) {
 }
 
 }  // namespace
-
-pid_t next_member(const PidMap& map, pid_t last) {
-  const auto following = map.upper_bound(last);
-  return (following == map.end() ? map.begin() : following)->first;
-}
 
 bool PidTracker::update(const std::vector<pid_t>& pids, const ReadEntry& read) {
   PidMap map;
@@ -56,7 +49,9 @@ bool PidTracker::update(const std::vector<pid_t>& pids, const ReadEntry& read) {
 
 Result<PidMap> read_pid_map(const Job& job) {
   PidTracker tracker;
-  tracker.update(TRY(cgroup::processes(job.tree)), read_pid_entry);
+  sample::Members members;
+  TRY(members.update(job.tree, /*has_run=*/true));
+  tracker.update(members.pids(), entries_of(members));
   return tracker.map();
 }
 
@@ -75,28 +70,17 @@ std::string pid_map_path(const Job& job) {
   return concat(job.host->store().live_path(job.record().id), '/', kFile);
 }
 
-Status PidMapFile::update(Job& job, bool has_run) {
-  stale_ = stale_ || has_run;
-  if (samples_to_skip_ > 0) {
-    --samples_to_skip_;
-    return {};
+Status PidMapFile::update(Job& job, sample::Members& members, bool has_run, bool have_changed) {
+  is_stale_ = is_stale_ || have_changed || (has_run && tracker_.has_new_processes());
+  if (!limit_.allows(is_stale_ || !is_saved_)) return {};
+  if (std::exchange(is_stale_, false) && tracker_.update(members.pids(), entries_of(members))) {
+    is_saved_ = false;
   }
-  if (!stale_) return {};
-  Status refreshed = refresh(job);
-  stale_ = !refreshed;
-  samples_to_skip_ = tracker_.map().size() / kProcessesPerSample;
-  return refreshed;
-}
-
-Status PidMapFile::refresh(Job& job) {
-  const auto pids = cgroup::processes(job.tree);
-  if (!pids) return cgroup::unless_vanished(pids.error());
-  if (tracker_.update(*pids, read_pid_entry)) saved_ = false;
-  if (saved_) return {};
-  const Lock lock = TRY(job.lock_running());
+  if (is_saved_) return {};
+  const Lock lock = TRY(job.lock_running(ledger::Journal::Wait::no));
   const Directory live = TRY(job.host->store().live(job.record().id));
   TRY(live.replace(kFile, encode(job.record(), tracker_.map()), 0644));
-  saved_ = true;
+  is_saved_ = true;
   return {};
 }
 

@@ -12,6 +12,8 @@
 
 #include "base/result.h"
 #include "job/job.h"
+#include "sample/members.h"
+#include "sample/pace.h"
 
 namespace pinfold::job {
 
@@ -22,9 +24,6 @@ struct PidEntry {
   friend bool operator==(const PidEntry&, const PidEntry&) = default;
 };
 using PidMap = std::map<pid_t, PidEntry>;
-
-// For taking processes in turns: the one after `last`, or else the first. `map` is not empty.
-[[nodiscard]] pid_t next_member(const PidMap& map, pid_t last);
 
 // As it is now. It reads nothing that a process can make its reader wait for.
 Result<PidMap> read_pid_map(const Job& job);
@@ -43,28 +42,26 @@ class PidTracker {
   // `pids` are the job's, in ascending order. Returns whether the map has changed.
   bool update(const std::vector<pid_t>& pids, const ReadEntry& read);
   [[nodiscard]] const PidMap& map() const { return map_; }
+  [[nodiscard]] bool has_new_processes() const { return !new_pids_.empty(); }
 
  private:
   PidMap map_;
   std::vector<pid_t> new_pids_;  // of the last update, in ascending order
 };
 
-// Keeps the file at pid_map_path(). A job whose processes stay costs one listing and no write.
-// This work is not charged to the job, so the larger the map, the more samples skip it.
+// Keeps the file at pid_map_path(). This work is not charged to the job, so a job whose processes
+// change all the time does not get a new file at each sample.
 class PidMapFile {
  public:
-  // Called at each sample, with whether the job has used any CPU time since the last.
-  Status update(Job& job, bool has_run);
-  [[nodiscard]] bool holds(pid_t pid) const { return tracker_.map().contains(pid); }
-  [[nodiscard]] const PidMap& map() const { return tracker_.map(); }
+  // Called at each sample, with whether the job has run and its members have changed since the
+  // last.
+  Status update(Job& job, sample::Members& members, bool has_run, bool have_changed);
 
  private:
-  Status refresh(Job& job);
-
-  bool stale_ = false;
-  size_t samples_to_skip_ = 0;
+  bool is_stale_ = true;
+  sample::RateLimit limit_;
   PidTracker tracker_;
-  bool saved_ = false;
+  bool is_saved_ = false;
 };
 
 }  // namespace pinfold::job

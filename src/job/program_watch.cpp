@@ -2,20 +2,23 @@
 
 #include <algorithm>
 
+#include "job/enclosure/enclosure.h"
 #include "proc/process.h"
 
 namespace pinfold::job {
 namespace {
 
 constexpr size_t kClocksPerSample = 256;
-constexpr size_t kStatusesPerSample = 16;
+// These come on top of the statuses that a sample has read for other ends.
+constexpr size_t kStatusesPerSample = 1;
+constexpr size_t kStatusesPerWideLook = 16;
 // The kernel keeps 15 bytes of a name, which grow where they must be escaped.
 constexpr size_t kLongestProgramName = 32;
 
 }  // namespace
 
-bool ProgramWatch::visit(pid_t pid, ByName& programs) {
-  const std::optional<Duration> cpu_time = proc::cpu_time(pid);
+bool ProgramWatch::visit(sample::Members& members, pid_t pid, ByName& programs) {
+  const std::optional<Duration> cpu_time = members.cpu_time(pid);
   if (!cpu_time) {
     seen_.erase(pid);
     return false;
@@ -23,7 +26,7 @@ bool ProgramWatch::visit(pid_t pid, ByName& programs) {
   Seen& last = seen_[pid];
   if (*cpu_time == last.cpu_time) return false;
   if (*cpu_time < last.cpu_time) last = {};  // another process has got the pid
-  const auto status = proc::status(pid);
+  const auto& status = members.status(pid);
   if (!status) return true;
   const std::string name = printable(status->name, kLongestProgramName);
   Program& program = programs[name];
@@ -33,23 +36,40 @@ bool ProgramWatch::visit(pid_t pid, ByName& programs) {
   return true;
 }
 
-void ProgramWatch::take_as_counted(const PidMap& members) {
+void ProgramWatch::take_as_counted(sample::Members& members) {
   ByName counted;
-  for (const auto& [pid, entry] : members) visit(pid, counted);
+  for (const pid_t pid : members.pids()) visit(members, pid, counted);
 }
 
-void ProgramWatch::look(const Job& job, const PidMap& members, sample::Sample& sample) {
+bool ProgramWatch::knows_supervisors(Job& job, const sample::Members& members) {
+  if (enclosure_of(job.record()).is_ours() || members.pids() == members_at_lock_) return true;
+  // Taking the lock reads what other processes have saved.
+  if (!job.lock(ledger::Journal::Wait::no)) return false;
+  members_at_lock_ = members.pids();
+  return true;
+}
+
+void ProgramWatch::look(Job& job, sample::Members& members, sample::Sample& sample) {
+  if (!knows_supervisors(job, members)) return;
   std::erase_if(seen_, [&members](const auto& entry) { return !members.contains(entry.first); });
   ByName programs;
+  const auto has_run = [&](pid_t pid) {
+    return std::ranges::count(job.progress().supervisors, pid, &proc::Identity::pid) == 0 &&
+           visit(members, pid, programs);
+  };
+  for (const pid_t pid : members.read_so_far()) has_run(pid);
+
+  size_t clocks_left = std::min(kClocksPerSample, members.pids().size());
   size_t statuses = 0;
-  for (size_t clocks = 0;
-       clocks < std::min(kClocksPerSample, members.size()) && statuses < kStatusesPerSample;
-       ++clocks) {
-    last_visited_ = next_member(members, last_visited_);
-    const auto& supervisors = job.progress().supervisors;
-    if (std::ranges::count(supervisors, last_visited_, &proc::Identity::pid) > 0) continue;
-    if (visit(last_visited_, programs)) ++statuses;
-  }
+  const auto take_turns = [&](size_t most_statuses) {
+    for (; clocks_left > 0 && statuses < most_statuses; --clocks_left) {
+      last_visited_ = members.next_after(last_visited_);
+      if (has_run(last_visited_)) ++statuses;
+    }
+  };
+  take_turns(kStatusesPerSample);
+  if (wide_looks_.allows(clocks_left > 0)) take_turns(kStatusesPerWideLook);
+
   for (const auto& [pid, last] : seen_) {
     if (!last.name.empty()) programs[last.name].peak_held += last.held;
   }

@@ -5,8 +5,11 @@
 
 #include <map>
 #include <string>
+#include <vector>
 
-#include "job/pid_map.h"
+#include "job/job.h"
+#include "sample/members.h"
+#include "sample/pace.h"
 #include "sample/sample.h"
 
 namespace pinfold::job {
@@ -14,9 +17,9 @@ namespace pinfold::job {
 class ProgramWatch {
  public:
   // Adds the programs to `sample`. It reads only processes that have run, and takes them in turns.
-  void look(const Job& job, const PidMap& members, sample::Sample& sample);
+  void look(Job& job, sample::Members& members, sample::Sample& sample);
   // These processes, and their CPU time so far, will be in no sample's gains.
-  void take_as_counted(const PidMap& members);
+  void take_as_counted(sample::Members& members);
 
  private:
   // A process as it was when it was last read.
@@ -27,10 +30,14 @@ class ProgramWatch {
   };
   using ByName = std::map<std::string, Program>;
 
+  // Whether the job's progress names the scheduler's own processes among these.
+  bool knows_supervisors(Job& job, const sample::Members& members);
   // Returns whether the process had run, so that its status was read.
-  bool visit(pid_t pid, ByName& programs);
+  bool visit(sample::Members& members, pid_t pid, ByName& programs);
 
+  std::vector<pid_t> members_at_lock_;
   std::map<pid_t, Seen> seen_;
+  sample::RateLimit wide_looks_;
   pid_t last_visited_ = 0;
 };
 

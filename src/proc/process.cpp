@@ -48,6 +48,7 @@ Result<ProcessStatus> parse_status(std::string_view text) {
   }
   if (parsed.ns_pids.empty()) parsed.ns_pids.push_back(*process);
   parsed.parent = parse_integer<pid_t>(field(text, "PPid").value_or("")).value_or(0);
+  parsed.threads = parse_integer<unsigned>(field(text, "Threads").value_or("")).value_or(0);
   const auto size = [text](std::string_view key) {
     std::string_view amount = field(text, key).value_or("");
     return kib(parse_integer<uint64_t>(take_word(amount)).value_or(0));

@@ -22,6 +22,7 @@ struct ProcessStatus {
   uid_t uid = 0;
   std::vector<pid_t> ns_pids;  // from our PID namespace inward; just the pid before Linux 4.1
   pid_t parent = 0;
+  unsigned threads = 0;
   // These are 0 for a process that is exiting.
   Bytes address_space;
   Bytes anonymous;

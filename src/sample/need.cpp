@@ -32,7 +32,8 @@ Bytes most_unmapped(const MemoryReading& before, const MemoryReading& now) {
 }
 
 // Anonymous memory grows only by page faults, and so do mappings of files.
-Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now, const Sample& sample) {
+Bytes most_by_faults(const MemoryReading& before, const Sample& sample) {
+  const MemoryReading& now = *sample.memory;
   const uint64_t page = getpagesize();
   const uint64_t huge_page = page * (page / sizeof(uint64_t));
   const uint64_t faults = rise(before.faults, now.faults);
@@ -45,8 +46,10 @@ Bytes most_by_faults(const MemoryReading& before, const MemoryReading& now, cons
          std::min(most_unmapped(before, now), by_unexplained);
 }
 
-Bytes most_between(const MemoryReading& before, const MemoryReading& now, const Sample& sample) {
-  Bytes most = most_by_faults(before, now, sample);
+// `sample` has a reading of memory.
+Bytes most_between(const MemoryReading& before, const Sample& sample) {
+  const MemoryReading& now = *sample.memory;
+  Bytes most = most_by_faults(before, sample);
   if (now.peak) {
     // At the limit, a spike can push out page cache that has grown back since.
     const Bytes always_streamed =
@@ -70,7 +73,7 @@ bool was_pressed(const MemoryReading& now, const Need& need) {
 Need with_need(Need need, const Sample& sample) {
   if (!sample.memory) return need;
   const MemoryReading before = need.last.value_or(MemoryReading{});
-  need.own = std::max(need.own, most_between(before, *sample.memory, sample));
+  need.own = std::max(need.own, most_between(before, sample));
   // A process may have ended just after it was visited.
   const Bytes paid = std::max(before.mapped, sample.memory->mapped);
   // Processes share their libraries. But each may have other data, and no counter tells.

@@ -8,6 +8,8 @@ namespace {
 constexpr Duration kFirstPause = std::chrono::milliseconds(50);
 constexpr unsigned kIdleTicksBeforeSlowing = 8;
 constexpr int kTicksPerIdleSample = 4;
+constexpr unsigned kSamplesPerTurn = 10;
+constexpr unsigned kTurnsInARow = 8;
 
 }  // namespace
 
@@ -23,6 +25,13 @@ Duration Pace::next(Duration now, bool was_idle) {
   const Duration period =
       interval_ * (idle_ticks_ == kIdleTicksBeforeSlowing ? kTicksPerIdleSample : 1);
   return now - now % period + period;
+}
+
+bool RateLimit::allows(bool is_wanted) {
+  if (owed_samples_ > 0) --owed_samples_;
+  if (!is_wanted || owed_samples_ > (kTurnsInARow - 1) * (kSamplesPerTurn - 1)) return false;
+  owed_samples_ += kSamplesPerTurn;
+  return true;
 }
 
 }  // namespace pinfold::sample

@@ -1,4 +1,4 @@
-// When a job is sampled.
+// When a job is sampled, and which samples do the costly work.
 #pragma once
 
 #include "base/units.h"
@@ -19,6 +19,17 @@ class Pace {
   Duration interval_;
   Duration pause_;
   unsigned idle_ticks_ = 0;
+};
+
+// For work that a job can cause at every sample, as one does that keeps forking. It is allowed
+// eight times in a row, and after that at every tenth sample. Quiet samples earn the eight back.
+class RateLimit {
+ public:
+  // Called once at each sample.
+  [[nodiscard]] bool allows(bool is_wanted);
+
+ private:
+  unsigned owed_samples_ = 0;
 };
 
 }  // namespace pinfold::sample

@@ -9,10 +9,12 @@ Sample from_cgroup(const cgroup::Tree& job) {
   return {uptime(), cgroup::read_gauges(job)};
 }
 
-void add_totals(Sample& sample, const cgroup::Tree& job) {
-  sample.time = uptime();
-  sample.totals = cgroup::read_activity(job);
-  sample.totals.oom_kills = cgroup::read_oom_kills(job);
+void add_memory(Sample& sample, const cgroup::Files& job) {
+  const std::optional<uint64_t> threads = cgroup::read_threads(job);
+  // This comes before the gauges, since it must read the files in its own order.
+  sample.memory = cgroup::read_memory_in_use(job, threads.value_or(0));
+  sample.gauges = cgroup::read_memory_gauges(job);
+  sample.gauges.threads = threads;
 }
 
 void add_processes(Sample& sample, const cgroup::Tree& job) {

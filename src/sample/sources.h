@@ -2,6 +2,7 @@
 // read. They differ in cost, so a caller uses only those that it needs.
 #pragma once
 
+#include "cgroup/files.h"
 #include "cgroup/tree.h"
 #include "device/account.h"
 #include "sample/sample.h"
@@ -11,9 +12,8 @@ namespace pinfold::sample {
 // Starts a sample now, with memory, swap and threads. It reads a few files of the job's cgroup.
 [[nodiscard]] Sample from_cgroup(const cgroup::Tree& job);
 
-// Adds the totals of CPU time, I/O, stalls and OOM kills. Rates are made of them, so the sample
-// gets the time of this reading.
-void add_totals(Sample& sample, const cgroup::Tree& job);
+// Adds the same figures to a sample that has begun, and the reading that the need is made of.
+void add_memory(Sample& sample, const cgroup::Files& job);
 
 // Adds the number of processes. It lists every cgroup beneath the job's.
 void add_processes(Sample& sample, const cgroup::Tree& job);

@@ -48,14 +48,22 @@ void merge_pairs(Track& track) {
   track = std::move(merged);
 }
 
+// Gives `visit` each track of `tracks`, and the same one of each of `others`.
+template <typename Visit, typename... Others>
+void each_track(Visit visit, Tracks& tracks, Others&... others) {
+  for (size_t i = 0; i < tracks.rates.size(); ++i) {
+    visit(tracks.rates[i].track, others.rates[i].track...);
+  }
+  visit(tracks.held, others.held...);
+  for (auto& gpu : tracks.gpus) {
+    visit(gpu.second.utilization, others.gpus[gpu.first].utilization...);
+    visit(gpu.second.memory, others.gpus[gpu.first].memory...);
+  }
+}
+
 void double_interval(Tracks& tracks) {
   tracks.interval *= 2;
-  for (Tracks::Rate& rate : tracks.rates) merge_pairs(rate.track);
-  merge_pairs(tracks.held);
-  for (auto& [id, gpu] : tracks.gpus) {
-    merge_pairs(gpu.utilization);
-    merge_pairs(gpu.memory);
-  }
+  each_track(merge_pairs, tracks);
 }
 
 // The figure held for the time between `from` and `to`.
@@ -108,6 +116,10 @@ size_t Tracks::points() const {
   return (until + interval - Duration(1)) / interval;
 }
 
+size_t Tracks::settled_points() const {
+  return std::ranges::min(rates, {}, &Rate::counted_at).counted_at / interval;
+}
+
 Tracks with_sample(Tracks tracks, const Sample& sample, Duration age) {
   if (age <= tracks.until) return tracks;
   const Duration before = std::exchange(tracks.until, age);
@@ -150,6 +162,24 @@ Tracks with_unsaved_peak(Tracks tracks, Bytes peak, Duration age) {
   return tracks;
 }
 
+Tracks tail_of(Tracks tracks, size_t left_out) {
+  const auto cut = [left_out](Track& track) {
+    track.erase(track.begin(),
+                track.begin() + static_cast<ptrdiff_t>(std::min(left_out, track.size())));
+  };
+  each_track(cut, tracks);
+  return tracks;
+}
+
+Tracks with_earlier(Tracks tail, size_t left_out, Tracks earlier) {
+  const auto join = [left_out](Track& track, Track& before) {
+    if (!track.empty()) before.resize(left_out);
+    track.insert(track.begin(), before.begin(), before.end());
+  };
+  each_track(join, tail, earlier);
+  return tail;
+}
+
 Timeline timeline_of(const Tracks& tracks) {
   const size_t points = tracks.points();
   Timeline timeline{.interval = tracks.interval, .points = points};
@@ -167,15 +197,15 @@ Timeline timeline_of(const Tracks& tracks) {
 void to_json(Json& json, const Tracks& tracks) {
   json["interval"] = tracks.interval;
   json["until"] = tracks.until;
-  for (const Tracks::Rate& rate : tracks.rates)
-    json["rates"].push_back({write_track(rate.track, Keep::mean), rate.total, rate.counted_at});
-  json["held"] = write_track(tracks.held, Keep::maximum);
   json["last_held"] = tracks.last_held;
   json["gpus"] = Json::object();
   for (const auto& [id, gpu] : tracks.gpus) {
     json["gpus"][id] = Json::array(
         {write_track(gpu.utilization, Keep::mean), write_track(gpu.memory, Keep::maximum)});
   }
+  json["held"] = write_track(tracks.held, Keep::maximum);
+  for (const Tracks::Rate& rate : tracks.rates)
+    json["rates"].push_back({write_track(rate.track, Keep::mean), rate.total, rate.counted_at});
 }
 
 void from_json(const Json& json, Tracks& tracks) {

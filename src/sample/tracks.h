@@ -45,6 +45,8 @@ struct Tracks {
   std::map<std::string, Gpu> gpus;
 
   [[nodiscard]] size_t points() const;
+  // So many of the first points stay as they are, until the interval doubles.
+  [[nodiscard]] size_t settled_points() const;
 };
 
 // `sample` was taken `age` after the job's start.
@@ -52,6 +54,9 @@ struct Tracks {
 // A higher `peak` than the saved tracks have came just after their end. It is left out if they
 // began late, since it may then be from before them.
 [[nodiscard]] Tracks with_unsaved_peak(Tracks tracks, Bytes peak, Duration age);
+// For saving only what is new. with_earlier() puts back the points that tail_of() has left out.
+[[nodiscard]] Tracks tail_of(Tracks tracks, size_t left_out);
+[[nodiscard]] Tracks with_earlier(Tracks tail, size_t left_out, Tracks earlier);
 [[nodiscard]] Timeline timeline_of(const Tracks& tracks);
 
 void to_json(Json& json, const Tracks& tracks);

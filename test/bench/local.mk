@@ -1,7 +1,8 @@
 # `make bench-native` needs no guest. `make bench` runs that, and then the emulated measures.
 # NATIVE_FLAGS and BENCH_FLAGS go to test/bench/run, for the native measures and the emulated ones:
 # make bench-native NATIVE_FLAGS='--rounds 200 launch'
-check_PROGRAMS += test/bin/floor test/bin/litter
+check_PROGRAMS += test/bin/busy test/bin/floor test/bin/litter
+test_bin_busy_SOURCES = test/bench/busy.c
 test_bin_floor_SOURCES = test/bench/floor.c
 test_bin_litter_SOURCES = test/bench/litter.c
 
@@ -22,7 +23,7 @@ test_bin_bench_device_sample_LDADD = libcore.la $(BENCHMARK_LIBS)
 EXTRA_test_bin_bench_device_sample_DEPENDENCIES = test/bin/libnvml.so
 
 .PHONY: bench bench-native
-bench-native: all test/bin/floor test/bin/litter $(HOST_BENCHMARKS)
+bench-native: all test/bin/busy test/bin/floor test/bin/litter $(HOST_BENCHMARKS)
 	$(srcdir)/scripts/install-packages bench
 	$(srcdir)/test/bench/run . --native $(NATIVE_FLAGS)
 	for program in $(HOST_BENCHMARKS); do ./$$program || exit; done

@@ -157,13 +157,14 @@ def test_the_pid_map_is_kept_where_a_container_can_mount_it(node):
 def test_a_job_of_very_many_processes_is_mapped_less_often_than_it_is_sampled(node):
     node.configure(sample_interval="200ms")
     job = node.hold("run --job 1", "sh", "-c", "litter 1000; echo $$; exec burn 999000",
-                    env=fault("0", "open", "*/1.1/*"))
+                    env=fault("0", "open", "*/cgroup*"))
     path = Path(node.pinfold("pids 1 --path").out.strip())
     wait_until(lambda: path.exists() and len(json.loads(path.read_text())["processes"]) == 1001)
     begin = len(job.err)
-    wait_until(lambda: job.err[begin:].count("/1.1/memory.stat") >= 9, "samples")
+    once_a_sample = f"/proc/{job.task}/cgroup"
+    wait_until(lambda: job.err[begin:].count(once_a_sample) >= 9, "samples")
     opened = job.err[begin:]
-    samples, listings = opened.count("/1.1/memory.stat"), opened.count("/1.1/cgroup.procs")
+    samples, listings = opened.count(once_a_sample), opened.count("/1.1/cgroup.procs")
     assert 1 <= listings <= samples // 2 + 1
     job.terminate()
     job.ends(143)

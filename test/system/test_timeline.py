@@ -148,9 +148,23 @@ def test_a_damaged_recording_costs_only_the_past(node):
     wait_until(recording.exists)
     job.kill()
     job.wait()
-    recording.write_text(recording.read_text()[:-20] + "\n")
+    recording.write_text(recording.read_text().splitlines()[0][:-20] + "\n")
     node.pinfold("gc")
     assert node.report()["programs"] == [] and node.report()["timeline"]["cpus"]
+
+
+@boots("v2")
+def test_a_save_that_is_cut_short_costs_only_itself(node):
+    node.configure(sample_interval="100ms")
+    job = node.hold("run --job 1", "hold", "60")
+    so_far(node, 1, lambda report: largest_program(report) >= 55 * MIB)
+    job.kill()
+    job.wait()
+    recording = node.state_dir / "live/1.1/recording"
+    saves = recording.read_text()
+    recording.write_text(saves + saves.splitlines()[-1][:-20])
+    node.pinfold("gc")
+    assert largest_program(node.report()) >= 55 * MIB and held_points(node.report(), 55 * MIB) > 0
 
 
 @pytest.mark.parametrize("interval", ["100ms", "1h"])

@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include "sample/pace.h"
 #include "sample/reducers.h"
 #include "sample/sources.h"
 
@@ -35,6 +36,18 @@ TEST(Peaks, MergingTwoUsagesLeavesTheTotalsAlone) {
   Usage usage{.peak_memory = mib(5), .oom_kills = 1};
   usage.raise_peaks(Usage{.peak_memory = mib(3), .peak_held = mib(2), .oom_kills = 4});
   EXPECT_EQ(usage, (Usage{.peak_memory = mib(5), .peak_held = mib(2), .oom_kills = 1}));
+}
+
+TEST(RateLimit, AllowsEightInARowAndThenEveryTenth) {
+  RateLimit limit;
+  const auto answers = [&limit](int samples, bool is_wanted) {
+    std::string text;
+    while (samples-- > 0) text += limit.allows(is_wanted) ? 'y' : '-';
+    return text;
+  };
+  EXPECT_EQ(answers(28, true), "yyyyyyyy---------y---------y");
+  EXPECT_EQ(answers(80, false), std::string(80, '-'));
+  EXPECT_EQ(answers(9, true), "yyyyyyyy-");
 }
 
 TEST(Sources, GpuLoadsComeOnlyFromARecentAccount) {

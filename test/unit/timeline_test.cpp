@@ -39,6 +39,25 @@ TEST(Timeline, AMonthOfSamplesKeepsItsOneSpike) {
   EXPECT_THAT(timeline.held, Each(gib(1).count));
 }
 
+TEST(Timeline, ItsTailsAddUpToTheWhole) {
+  Tracks tracks{.interval = 1s};
+  Tracks saved = tracks;
+  for (int step = 1; step <= 100; ++step) {
+    Sample sample =
+        using_up(step * step * 1ms, step > 20 ? std::optional(mib(step)) : std::nullopt);
+    // As for a job that sleeps, whose I/O is spread back over many points.
+    if (step % 15 == 1) sample.totals.read = mib(step * step);
+    if (step > 30 && step < 60) sample.gpus["card"].utilization = step;
+    tracks = with_sample(std::move(tracks), sample, step * 700ms);
+    if (step % 3 != 0) continue;
+    const size_t settled = saved.settled_points();
+    const Tracks tail = tail_of(tracks, settled);
+    EXPECT_LE(tail.rates[0].track.size(), 15U);
+    saved = with_earlier(Json(tail).get<Tracks>(), settled, saved);
+    ASSERT_EQ(Json(timeline_of(saved)), Json(timeline_of(tracks))) << step;
+  }
+}
+
 TEST(Timeline, AJobWithoutASampleHasOnePoint) {
   const Timeline timeline = timeline_of(with_sample({.interval = 1s}, using_up(5ms, {}), 20ms));
   EXPECT_THAT(timeline.cpus, ElementsAre(0.25));
