@@ -15,6 +15,14 @@ test_bin_libfaults_so_SOURCES = test/payloads/faults.c
 test_bin_libfaults_so_CFLAGS = $(AM_CFLAGS) -fPIC
 test_bin_libfaults_so_LINK = $(LINK_STAND_IN)
 
+if HAVE_SLURM
+check_PROGRAMS += test/bin/failing_plugin.so
+test_bin_failing_plugin_so_SOURCES = test/payloads/failing_plugin.c
+test_bin_failing_plugin_so_CPPFLAGS = $(SLURM_CPPFLAGS)
+test_bin_failing_plugin_so_CFLAGS = $(AM_CFLAGS) -fPIC
+test_bin_failing_plugin_so_LINK = $(LINK_STAND_IN)
+endif
+
 .PHONY: system-test-programs
 system-test-programs: $(filter-out test/bin/unit,$(check_PROGRAMS)) $(check_LTLIBRARIES)
 

@@ -49,6 +49,7 @@ enum { kLongestWaitSeconds = 900 };
 // In memory that slurmstepd shares with the step's tasks, which are forked before it is filled.
 struct admission {
   sem_t decided;
+  sem_t launched;              // a task is about to run its program
   char reply[kAdmissionSize];  // empty unless the step was admitted
 };
 
@@ -259,7 +260,7 @@ static void admit(const struct callback* callback) {
   step.leaf = next_field(&rest, "leaf");
   if (step.admission != NULL) snprintf(step.admission->reply, kAdmissionSize, "%s", reply);
   open_procs_files(reply);
-  if (step.leaf != NULL) hold_terminal();
+  if (step.leaf != NULL && step.admission != NULL) hold_terminal(&step.admission->launched);
   free(reply);
 }
 
@@ -337,7 +338,9 @@ int slurm_spank_init(spank_t spank, int count, char** options) {
   }
   struct admission* shared =
       mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (shared != MAP_FAILED && sem_init(&shared->decided, 1, 0) == 0) step.admission = shared;
+  if (shared != MAP_FAILED && sem_init(&shared->decided, 1, 0) == 0 &&
+      sem_init(&shared->launched, 1, 0) == 0)
+    step.admission = shared;
   return 0;
 }
 
@@ -376,6 +379,7 @@ int slurm_spank_task_init(spank_t spank, int count, char** options) {
     slurm_error("pinfold: the task does not start, since its limits are not in force");
     return -1;
   }
+  sem_post(&step.admission->launched);
   set_task_environment(spank, step.admission->reply);
   return 0;
 }
@@ -392,6 +396,7 @@ int slurm_spank_exit(spank_t spank, int count, char** options) {
   stop_stepd_thread();
   end_waiting();
   dismiss(&callback);
+  release_terminal();
   return 0;
 }
 

@@ -27,16 +27,20 @@ static void* work_for_clones(void* unused) {
   }
 }
 
-int start_stepd_thread(void) {
-  sem_init(&stepd.asked, 0, 0);
-  sem_init(&stepd.answered, 0, 0);
-  // Signals are for Slurm's own threads.
+int start_quiet_thread(pthread_t* thread, void* (*work)(void*)) {
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &before);
-  const int code = pthread_create(&stepd.thread, NULL, work_for_clones, NULL);
+  const int code = pthread_create(thread, NULL, work, NULL);
   pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return code;
+}
+
+int start_stepd_thread(void) {
+  sem_init(&stepd.asked, 0, 0);
+  sem_init(&stepd.answered, 0, 0);
+  const int code = start_quiet_thread(&stepd.thread, work_for_clones);
   stepd.is_running = code == 0;
   return code;
 }

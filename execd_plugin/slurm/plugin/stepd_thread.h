@@ -3,7 +3,11 @@
 // the clone hands our work to a thread of the real slurmstepd, and waits for it.
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
+
+// A thread that takes no signal, since those are for Slurm's own. Returns 0 or an errno.
+int start_quiet_thread(pthread_t* thread, void* (*work)(void*));
 
 // Call it in slurmstepd itself. Returns 0 or an errno.
 int start_stepd_thread(void);
