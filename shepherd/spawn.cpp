@@ -7,17 +7,20 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/leaf.h"
 #include "proc/affinity.h"
+#include "proc/blocker.h"
 #include "proc/oom_score.h"
 
 namespace pinfold::shepherd {
 namespace {
 
 constexpr const char* kRun = "run";
+constexpr Duration kLongestEntry = std::chrono::seconds(30);
 
 // What the child tells its parent: that it is inside the job, or the step that failed.
 struct Message {
@@ -163,8 +166,14 @@ Result<Child> Child::spawn(const Task& task, const job::TaskSetup& wanted,
     if (child.pid_ == 0) run_child(entrance, setup, pipe.writer.get());
     pipe.writer.close();
     child.messages_ = std::move(pipe.reader);
+    if (!proc::await_child(child.pid_, child.messages_.get(), POLLIN, uptime() + kLongestEntry)) {
+      const Error silence = proc::no_answer_from_child(child.pid_, "the new task");
+      kill(child.pid_, SIGKILL);
+      return silence;
+    }
     message = listen(child.messages_);
     if (message.failed_to == nullptr) return child;
+    kill(child.pid_, SIGKILL);  // it is about to exit, but may be stopped
     waitpid(child.pid_, nullptr, 0);
   } while (entrance.try_moving_instead(message.code));
   return explain(os_error(message.code, message.failed_to));

@@ -48,7 +48,9 @@ Result<Fd> Spool::lock(const std::string& name) const {
   const AsAdmin as_admin(admin_);
   // Closed to the job's user, who could otherwise hold the lock.
   Fd file = TRY(directory_.open_file(name, O_RDWR | O_CREAT, 0600));
-  TRY(lock_file(file.get(), directory_.path_of(name)));
+  // The holder may itself be waiting: for the host's lock, or five minutes for the qmaster.
+  constexpr Duration kLongestTurn = std::chrono::minutes(10);
+  TRY(lock_file(file.get(), directory_.path_of(name), {kLongestTurn}));
   return file;
 }
 

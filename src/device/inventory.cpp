@@ -180,7 +180,8 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
   const Directory state = Directory::ensure_for_owner(state_dir, 0755).value_or({});
   std::optional<FileLock> lock;
   if (auto file = state.open_file("devices.lock", O_RDWR | O_CREAT)) {
-    lock = TRY(FileLock::take(std::move(*file), "devices.lock"));
+    lock = TRY(FileLock::take(std::move(*file), state.path_of("devices.lock"),
+                              {settings.driver_timeout + 1min}));
     cache = load(state_dir).value_or({});
     if (cache.serves(key, retry)) return std::move(cache.devices);
   }

@@ -60,25 +60,22 @@ Error released_error() {
 
 Result<FileLock> release_gpus(const Directory& state, Duration patience) {
   Fd file = TRY(state.open_file(kReleaseFile, O_RDWR | O_CREAT));
-  // A process that is stopped keeps its permit, so the wait for the lock has an end too.
-  const bool is_locked = comes_true(
-      patience, [&] { return flock(file.get(), LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK; });
+  // A holder may be waiting for the driver, so the timeout is one that gets nobody killed.
+  auto lock = FileLock::take(std::move(file), state.path_of(kReleaseFile),
+                             {.timeout = 4 * patience, .at_most = patience});
   std::vector<std::string> left;
   const auto have_let_go = [&] { return (left = driver_helpers()).empty(); };
   // The pause is for a helper whose start saw no file.
   std::this_thread::sleep_for(kPause);
-  if (!comes_true(is_locked ? patience : Duration::zero(), have_let_go)) {
+  if (!comes_true(lock ? patience : Duration::zero(), have_let_go)) {
     return Error{concat(kDevicesProgram, " still holds the GPUs after ", format_duration(patience),
                         " (pid ", join(left, ", "), ')'),
                  "end the command or job that started it; if it is stuck in the driver, reboot",
                  EBUSY};
   }
-  if (is_locked) return FileLock::take(std::move(file), kReleaseFile);
-  return Error{
-      concat(state.path_of(kReleaseFile), " is still locked after ", format_duration(patience)),
-      "wait until another 'pinfold release-gpus' has ended, or continue the Pinfold "
-      "process that is stopped; 'lslocks' gives its pid",
-      EBUSY};
+  if (lock) return lock;
+  return lock.error().with_remedy(
+      "if that is another 'pinfold release-gpus', wait until it has ended");
 }
 
 }  // namespace pinfold::device

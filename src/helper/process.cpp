@@ -15,14 +15,18 @@
 #include <tuple>
 
 #include "base/deferred_signals.h"
+#include "base/log.h"
 #include "base/system_calls.h"
 #include "base/text.h"
 #include "helper/programs.h"
+#include "proc/blocker.h"
 
 namespace pinfold::helper {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr Duration kAnnounceAfter = 15s;
 
 using Streams = std::array<Fd, kSocketFd + 1>;
 
@@ -141,10 +145,14 @@ void Process::stop(Duration time_to_die) {
 }
 
 Result<Field> Process::read(Duration deadline) {
+  const bool is_waiting = deadline > uptime();
   size_t end = unread_.find('\n');
   while (end == std::string::npos) {
-    if (!await(socket_.get(), POLLIN, deadline) || unread_.size() > kMaxFileSize) {
-      return os_error(ETIMEDOUT, "get an answer from", name_);
+    if (!proc::await_child(pid_, socket_.get(), POLLIN, deadline) ||
+        unread_.size() > kMaxFileSize) {
+      // A caller that only looks for news does so often, and needs no reasons.
+      return is_waiting ? proc::no_answer_from_child(pid_, name_)
+                        : os_error(ETIMEDOUT, "get an answer from", name_);
     }
     char buffer[16384];
     const ssize_t count = TEMP_FAILURE_RETRY(::read(socket_.get(), buffer, sizeof buffer));
@@ -173,10 +181,16 @@ Result<Reply> call(const Command& command, Duration timeout, std::string_view in
   const Fd file = input.empty() ? Fd() : TRY(file_in_memory(input));
   Process process = TRY(Process::start(command, file, errors));
   const Duration deadline = uptime() + timeout;
+  const Duration patience = uptime() + kAnnounceAfter;
+  if (patience < deadline &&
+      !proc::await_child(process.pid_, process.socket_.get(), POLLIN, patience)) {
+    log::notice(concat("still waiting for ", process.name_, " (process ", process.pid_,
+                       "), for at most ", format_duration(timeout)));
+  }
   Result<Reply> reply = read_reply(process, deadline);
   const bool has_answered = reply || process.has_failed_;
   // A helper closes its socket as it exits, or as it goes on without us.
-  if (!await(process.socket_.get(), POLLRDHUP, deadline)) {
+  if (!proc::await_child(process.pid_, process.socket_.get(), POLLRDHUP, deadline)) {
     process.stop(1s);
     return reply;
   }

@@ -2,7 +2,7 @@
 //
 // A helper has a session of its own, default signals, and a bare environment that no job can have
 // shaped. It has none of our descriptors but a socket, on which it sends its reply. In a `command`,
-// the first word is the name of the program.
+// the first word is the name of the program. A helper that is stopped while we wait is continued.
 #pragma once
 
 #include <sys/types.h>

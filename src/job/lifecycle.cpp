@@ -98,8 +98,9 @@ Result<Run> Run::open_or_start(const Host& host, const JobKey& key,
     const Error error = os_error("open", key.owner_path);
     return error.code == ENOENT ? error.with_kind(ErrorKind::gone) : error;
   }
+  // The holder may itself be in the queue for the host's lock.
   const FileLock turn =
-      TRY(FileLock::take(std::move(file), key.owner_path, host.store().lock_wait));
+      TRY(FileLock::take(std::move(file), key.owner_path, {host.store().lock_wait.at_most}));
   auto run = open_own(host, key);
   if (!run.failed_as(ErrorKind::gone)) return run;
   return start(host, TRY(plan()));

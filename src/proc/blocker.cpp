@@ -2,9 +2,11 @@
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 
 #include "base/directory.h"
@@ -109,6 +111,27 @@ std::string remedy_for(const Blocker& blocker) {
   if (blocker.state == 't') return "detach the debugger from it";
   if (blocker.is_in_disk_wait()) return "look for a disk or a cgroup that is frozen or hung";
   return "see whether its cgroup is frozen or the node is overloaded, and end it if it hangs";
+}
+
+bool await_child(pid_t child, int fd, short events, Duration deadline) {
+  while (!await(fd, events, std::min(deadline, uptime() + std::chrono::seconds(1)))) {
+    if (uptime() >= deadline) return false;
+    // Only a child that nobody has reaped is sure to own its pid, and its process group, still.
+    siginfo_t ignored{};
+    if (waitid(P_PID, child, &ignored, WEXITED | WNOHANG | WNOWAIT) != 0) continue;
+    if (kill(-child, SIGCONT) != 0) kill(child, SIGCONT);
+  }
+  return true;
+}
+
+Error no_answer_from_child(pid_t child, std::string_view name) {
+  Error error = os_error(ETIMEDOUT, "get an answer from", name);
+  // One that has exited has left the work to a process that we do not know.
+  if (const auto seen = look_at(child); seen && seen->state != 'Z') {
+    error.cause += concat("; it is ", *seen);
+    error.remedy = remedy_for(*seen);
+  }
+  return error;
 }
 
 std::optional<Blocker> lock_holder(int fd) {

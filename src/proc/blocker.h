@@ -7,6 +7,9 @@
 #include <optional>
 #include <string>
 
+#include "base/result.h"
+#include "base/units.h"
+
 namespace pinfold::proc {
 
 struct Blocker {
@@ -25,6 +28,12 @@ struct Blocker {
 [[nodiscard]] std::string to_string(const Blocker& blocker);
 // What an admin can do about it.
 [[nodiscard]] std::string remedy_for(const Blocker& blocker);
+
+// await() for something that our `child` is to do. Each second the child is continued, in case it
+// has been stopped, and so is the process group that it leads.
+[[nodiscard]] bool await_child(pid_t child, int fd, short events, Duration deadline);
+// ETIMEDOUT, for when that has failed. `name` says what the child is.
+[[nodiscard]] Error no_answer_from_child(pid_t child, std::string_view name);
 
 // Who has the flock() of the file that is open as `fd`. Unknown for a holder on another host or in
 // a PID namespace that we cannot see.

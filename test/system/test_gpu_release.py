@@ -1,6 +1,7 @@
 """Letting go of NVIDIA's driver, so that a card can be reset. Only pinfold-devices loads it."""
 
 import fcntl
+import os
 import signal
 
 from harness import boots, wait_until
@@ -94,6 +95,8 @@ def test_a_release_gives_up_when_its_lock_stays_taken(node):
         assert f"(pid {helper})" in node.refuses("release-gpus -- touch ran")
         job.release()
         wait_until(lambda: not helpers())
-        assert f"{lock.name} is still locked" in node.refuses("release-gpus -- touch ran")
+        message = node.refuses("release-gpus -- touch ran")
+        assert f"gave up waiting for the lock on {lock.name}" in message
+        assert f"held by process {os.getpid()} " in message
     assert not (node.scratch / "ran").exists()
     node.pinfold("release-gpus -- true")

@@ -1,4 +1,4 @@
-"""Waiting for a lock: no wait is endless or silent, and no holder can stop the node."""
+"""Waiting for a lock or a helper: no wait is endless or silent, and none stops the node."""
 
 import ctypes
 import os
@@ -129,3 +129,19 @@ def test_doctor_names_the_holder(node):
     node.run("", "true")
     holder = hold_lock(node, node.state_dir / "jobs")
     assert f"held by process {holder.pid} (hold)" in node.pinfold("doctor probe", status=1).out
+
+
+def test_a_monitor_that_is_stopped_as_it_starts_is_continued(node):
+    node.run("", "true")
+    # Each of the two reads the file, and waits there until it is fed.
+    pipe = node.dir / "pipe.toml"
+    os.mkfifo(pipe)
+    start = node.spawn("start --job 1.1 --config", pipe)
+    pipe.write_text(node.config.read_text())
+    [monitor] = wait_until(lambda: [pid for pid in kernel.pids()
+                                    if "pinfold\0monitor\0" in kernel.proc_file(pid, "cmdline")])
+    with pipe.open("w") as feed:
+        os.kill(monitor, signal.SIGSTOP)
+        feed.write(node.config.read_text())
+    start.ends()
+    node.finish("1.1")

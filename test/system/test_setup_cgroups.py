@@ -69,7 +69,8 @@ def test_runs_take_turns_and_no_user_can_hold_them_up(bare):
     with open(LOCK) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         runs = [bare.background(SETUP) for _ in range(2)]
-        wait_until(lambda: sum(map(kernel.awaits_file_lock, kernel.pids())) == 2, "both to wait")
+        wait_until(lambda: sum(kernel.waits_in(pid, "sys_flock") for pid in kernel.pids()) == 2,
+                   "both to wait")
         assert machine(bare) == before
     assert [run.ends().out for run in runs].count("nothing to change\n") == 1
 

@@ -81,11 +81,13 @@ def test_a_session_that_has_found_its_job_is_refused_if_that_ends_first(sshd, no
     [helper] = wait_until(lambda: [
         pid for pid in kernel.pids() if "enter-session" in kernel.proc_file(pid, "cmdline")
         and kernel.awaits_file_lock(pid)], "the helper")
-    os.kill(helper, signal.SIGSTOP)
-    wait_until(lambda: kernel.state_of(helper) == "T", "it to stop")
+    module = int(kernel.stat_of(helper)[1])  # it would continue its helper
+    for pid in module, helper:
+        os.kill(pid, signal.SIGSTOP)
+        wait_until(lambda: kernel.state_of(pid) == "T", "it to stop")
     lock.release()
     node.finish("7.1")
-    os.kill(helper, signal.SIGCONT)
+    os.kill(module, signal.SIGCONT)
     session.ends(REFUSED)
     assert "your job 7.1 is ending" in session.out + session.err and "inside" not in session.out
 

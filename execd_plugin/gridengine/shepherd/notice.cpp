@@ -12,13 +12,14 @@
 #include "base/log.h"
 #include "base/system_calls.h"
 #include "base/text.h"
+#include "proc/blocker.h"
 #include "shepherd/spawn.h"
 #include "shepherd/user_file.h"
 
 namespace pinfold::gridengine {
 namespace {
 
-constexpr Duration kLongestWrite = std::chrono::seconds(10);
+constexpr Duration kLongestWrite = std::chrono::seconds(5);
 
 // A task of `qrsh -inherit` is not told its job's name. Empty unless exactly one file fits.
 std::string only_file_ending_with(const std::string& path, std::string_view ending) {
@@ -59,7 +60,13 @@ void tell_user(const JobConfig& config, const proc::Account& user, const std::st
     _exit(0);
   }
   alive->writer.close();
-  const bool ended = await(alive->reader.get(), POLLIN, uptime() + kLongestWrite);
+  const bool ended =
+      proc::await_child(child, alive->reader.get(), POLLIN, uptime() + kLongestWrite);
+  if (!ended) {
+    log::warning(proc::no_answer_from_child(child, "the writer to the job's error file")
+                     .during("cannot tell the job's user: " + line)
+                     .text());
+  }
   kill(child, SIGKILL);
   waitpid(child, nullptr, ended ? 0 : WNOHANG);
 }

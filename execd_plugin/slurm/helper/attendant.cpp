@@ -101,6 +101,18 @@ void run_epilog(const Event& event, pid_t extern_step) {
   for (const std::string& line : from_fields(*reply).for_admin) log::error(line);
 }
 
+// From a step's namespaces the attendant cannot be seen or signalled, so it is only named.
+Status await_attendant(const Fd& connection, const std::string& name) {
+  using namespace std::chrono_literals;
+  // Before the plugin gives up on us, since its message could name only us.
+  const Duration deadline = uptime() + kLongestEvent - 10s;
+  if (await(connection.get(), POLLIN, uptime() + 15s)) return {};
+  log::notice("still waiting for " + name);
+  if (await(connection.get(), POLLIN, deadline)) return {};
+  return os_error(ETIMEDOUT, "get an answer from", name)
+      .with_remedy("if that process is stopped, continue it with 'kill -CONT'");
+}
+
 }  // namespace
 
 Result<Reply> attend(const job::Host& host, const Event& event) {
@@ -123,10 +135,12 @@ Result<Reply> ask_attendant(const Directory& notes, const Event& event) {
   TRY(use_relay_address(connect, connection, notes, event.job));
   TRY(write_all(connection.get(), join(event.arguments, std::string_view("\0", 1)), "the request"));
   shutdown(connection.get(), SHUT_WR);
+  const std::string name = concat("'pinfold-slurm attend' of job ", event.job);
+  TRY(await_attendant(connection, name));
   const helper::Reply fields = helper::decode(TRY(read_all(connection.get(), "the reply")));
   if (!fields.empty() && fields.back().name == helper::kDone) return from_fields(fields);
   if (!fields.empty() && fields.back().name == helper::kError) return to_error(fields.back());
-  return Error{concat("'pinfold-slurm attend' of job ", event.job, " ended without an answer")};
+  return Error{name + " ended without an answer"};
 }
 
 Result<std::vector<pid_t>> host_pids_of_tasks(const Event& event) {

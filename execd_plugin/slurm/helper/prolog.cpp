@@ -97,7 +97,8 @@ Result<bool> make_up_for_prolog(const job::Host& host, const Event& event) {
   if (!installed || event.node.empty()) return false;
   // A second prolog would take the job for a lost one.
   const FileLock turn =
-      TRY(FileLock::take(TRY(notes.open_file("prolog.lock", O_RDWR | O_CREAT)), "prolog.lock"));
+      TRY(FileLock::take(TRY(notes.open_file("prolog.lock", O_RDWR | O_CREAT)),
+                         notes.path_of("prolog.lock"), {host.config().lock_wait.at_most}));
   if (notes.has(concat(event.job))) return true;
   const auto facts = Master(event.slurm_conf).job(event.job);
   if (!facts || facts->restarts == 0 || facts->start < installed) return false;

@@ -1,5 +1,6 @@
 #include "execd_plugin/slurm/master/rpc.h"
 
+#include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,6 +14,7 @@
 #include "execd_plugin/slurm/reply.h"
 #include "helper/process.h"
 #include "helper/programs.h"
+#include "proc/blocker.h"
 
 namespace pinfold::slurm {
 
@@ -78,6 +80,12 @@ Result<std::vector<RpcWords>> Rpc::exchange(const RpcWords& request) const {
   // With this in front, an empty answer ends as any other does.
   text = '\0';
   while (!text.ends_with(std::string_view("\0\0", 2))) {
+    // libslurm gives up sooner by itself, and the plugin waits five minutes for us.
+    if (!proc::await_child(pid_, socket_.get(), POLLIN, uptime() + std::chrono::minutes(4))) {
+      const Error silence = proc::no_answer_from_child(pid_, kRpcProgram);
+      kill(pid_, SIGKILL);  // a late answer would be taken for the next request's
+      return silence;
+    }
     char buffer[4096];
     const ssize_t count = TEMP_FAILURE_RETRY(read(socket_.get(), buffer, sizeof buffer));
     if (count <= 0) return last_words();

@@ -20,7 +20,7 @@
 
 #include <slurm/spank.h>
 
-enum { kSocketFd = 3, kTimeoutSeconds = 300, kLongestReply = 1 << 20 };
+enum { kSocketFd = 3, kAnnounceSeconds = 15, kTimeoutSeconds = 300, kLongestReply = 1 << 20 };
 
 static const char kHelper[] = "pinfold-slurm";
 
@@ -125,14 +125,29 @@ static time_t seconds_now(void) {
   return now.tv_sec;
 }
 
+// Only a child that nobody has reaped is sure to own its process group still.
+static bool signal_helper(pid_t pid, int signal) {
+  siginfo_t ignored;
+  return waitid(P_PID, pid, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0 && kill(-pid, signal) == 0;
+}
+
 // Reads until the helper closes its socket, as it does when it exits. False if we give up first.
-static bool read_reply(int socket, char** reply) {
-  const time_t deadline = seconds_now() + kTimeoutSeconds;
+static bool read_reply(pid_t pid, const char* event, int socket, char** reply) {
+  const time_t began = seconds_now();
+  bool has_announced = false;
   for (size_t size = 0; size < kLongestReply;) {
-    const time_t left = deadline - seconds_now();
-    if (left <= 0) return false;
+    const time_t waited = seconds_now() - began;
+    if (waited >= kTimeoutSeconds) return false;
+    if (waited >= kAnnounceSeconds && !has_announced) {
+      slurm_info("pinfold: still waiting for %s %s (process %d); its own messages are in syslog",
+                 kHelper, event, pid);
+      has_announced = true;
+    }
     struct pollfd wait = {.fd = socket, .events = POLLIN};
-    if (poll(&wait, 1, (int)left * 1000) <= 0) continue;
+    if (poll(&wait, 1, 1000) <= 0) {
+      signal_helper(pid, SIGCONT);  // in case it has been stopped
+      continue;
+    }
     char buffer[4096];
     const ssize_t count = TEMP_FAILURE_RETRY(read(socket, buffer, sizeof buffer));
     if (count <= 0) return true;
@@ -146,12 +161,9 @@ static bool read_reply(int socket, char** reply) {
   return false;
 }
 
-// Only a child that nobody has reaped is sure to own its process group still. One that is stuck in
-// the kernel is left to die when it can.
+// One that is stuck in the kernel is left to die when it can.
 static void stop(pid_t pid) {
-  siginfo_t ignored;
-  if (waitid(P_PID, pid, &ignored, WEXITED | WNOHANG | WNOWAIT) != 0) return;
-  kill(-pid, SIGKILL);
+  if (!signal_helper(pid, SIGKILL)) return;
   for (int tries = 0; tries < 100 && waitpid(pid, NULL, WNOHANG) == 0; ++tries) usleep(10000);
 }
 
@@ -178,7 +190,7 @@ static void log_silence(const char* event, int status, int errors) {
 static char* await_reply(pid_t pid, const char* event, int socket, int errors) {
   char* reply = NULL;
   int status = 0;
-  const bool has_ended = read_reply(socket, &reply);
+  const bool has_ended = read_reply(pid, event, socket, &reply);
   if (has_ended) {
     TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
   } else {
