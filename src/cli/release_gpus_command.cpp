@@ -41,7 +41,6 @@ Result<int> release_gpus_command(Arguments arguments) {
         "pinfold release-gpus -- nvidia-smi -i 0 -mig 1"},
        Operands::command});
   const auto [config, command] = TRY(parser.parse(arguments));
-  if (command.empty()) return parser.misuse("no command is given");
   const Directory state = TRY(Directory::ensure_for_owner(config.state_dir, 0755));
   // An idle job's sampler wakes on every fourth interval.
   const FileLock release =

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "device/id.h"
+
 namespace pinfold::job {
 
 GpuTotals GpuTotals::of(const device::Account& account) {
   GpuTotals totals{account.sampled};
   for (const device::DeviceAccount& device : account.devices) {
-    // A site's own kinds of device go by their paths, and have no figures.
-    if (!device.granted || device.id.starts_with('/')) continue;
+    // A site's own kinds of device have no figures.
+    if (!device.granted || !device::is_gpu(device.id)) continue;
     const device::UseTally::Part& use = device.use.utilization;
     const std::chrono::duration<double> measured(use.used.seconds + use.idle_seconds);
     totals.gpus[device.id] = {use.used.integral + device.possible_work,

@@ -46,4 +46,9 @@ Result<std::string> parse_moment(std::string_view text, Timestamp now) {
                EINVAL};
 }
 
+Duration span_of_seconds(double count) {
+  return std::chrono::round<Duration>(
+      std::chrono::duration<double>(std::clamp(count, 0.0, kMostSeconds)));
+}
+
 }  // namespace pinfold::accounting

@@ -5,6 +5,7 @@
 
 #include "base/signal_names.h"
 #include "base/text.h"
+#include "report/lists.h"
 #include "report/options.h"
 #include "report/watch.h"
 
@@ -53,8 +54,7 @@ void list_processes(std::vector<std::string>& lines, std::string_view heading,
     names.push_back(concat(process.pid, " (", printable(process.command, 60), ')'));
     if (process.wchan) names.back() += " in " + *process.wchan;
   }
-  if (count > names.size()) names.push_back(concat("and ", count - names.size(), " more"));
-  lines.push_back(concat(heading, ": ", join(names, ", ")));
+  lines.push_back(concat(heading, ": ", some_of(names, count)));
 }
 
 std::string scratch_line(const ScratchUse& use) {

@@ -14,6 +14,10 @@ std::string shown(const std::optional<double>& figure, int digits) {
   return figure ? fixed(*figure, digits) : kUnknownFigure;
 }
 
+std::string shown_size(const std::optional<uint64_t>& count) {
+  return shown(count ? std::optional(Bytes{*count}) : std::nullopt);
+}
+
 std::string shown_text(std::string_view text, size_t limit) {
   return text.empty() ? kUnknownFigure : printable(text, limit);
 }

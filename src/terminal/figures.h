@@ -19,6 +19,7 @@ template <typename T>
 }
 [[nodiscard]] std::string shown(const std::optional<Duration>& span);
 [[nodiscard]] std::string shown(const std::optional<double>& figure, int digits);
+[[nodiscard]] std::string shown_size(const std::optional<uint64_t>& count);  // of bytes
 // Safe for a terminal, whoever wrote it.
 [[nodiscard]] std::string shown_text(std::string_view text, size_t limit = 60);
 

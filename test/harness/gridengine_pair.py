@@ -81,9 +81,6 @@ class PairGrid(Grid):
     def await_file(self, name):
         wait_until((self.node.scratch / name).exists, f"a job to make {name}", pause=0.2)
 
-    def await_no_jobs(self):
-        wait_until(lambda: not self.states(), "the jobs to go", pause=1)
-
     def delivered(self, job, host, count=1):
         """Waits for so many reports of the job from this host."""
         def found():

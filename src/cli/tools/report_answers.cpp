@@ -8,7 +8,7 @@
 #include "report/html/series.h"
 #include "report/html/sums.h"
 #include "report/render/page.h"
-#include "report/render/series_summary.h"
+#include "report/render/series_text.h"
 #include "report/render/sums.h"
 #include "report/render/watch_summary.h"
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/lists.h"
 #include "report/options.h"
 #include "report/read/evidence.h"
 #include "report/read/sizing.h"
@@ -10,7 +11,6 @@
 namespace pinfold::accounting {
 namespace {
 
-using report::Reason;
 using report::Report;
 
 class Adviser : Evidence {
@@ -21,7 +21,7 @@ class Adviser : Evidence {
     const Outcome outcome = whole_.outcome;
     if (outcome == Outcome::oom) more_memory();
     if (outcome == Outcome::failed) address_space();
-    if (outcome == Outcome::timeout || whole_.reason == Reason::timeout) more_time();
+    if (whole_.timed_out()) more_time();
     // A run that has failed may have stopped before its real work. And a host without a report may
     // have needed the most.
     if (outcome == Outcome::ok || outcome == Outcome::timeout) {
@@ -67,11 +67,9 @@ class Adviser : Evidence {
     }
     // The host that leads knows best how the user asked.
     const Report& leader = *whole_.leader;
-    const std::vector<MemoryOption> options = report::memory_options(leader);
-    if (options.empty()) return;
-    const Bytes lowest = std::ranges::min_element(options, {}, &MemoryOption::total)->total;
+    const Bytes lowest = memory_request(leader);
     std::vector<std::string> raised;
-    for (const MemoryOption& option : options) {
+    for (const MemoryOption& option : report::memory_options(leader)) {
       const Bytes had = option.cpus ? lowest : std::max(lowest, largest_request());
       if (option.total < had + had) raised.push_back(asking(leader, option, had + had, {}));
     }
@@ -91,8 +89,8 @@ class Adviser : Evidence {
     if (!shows_memory_need()) return;
     const Report& most = highest(memory_needed);
     const Bytes needed = memory_needed(most).value_or(Bytes{});
-    const bool is_measured = most.usage.needed && most.need_doubt.empty();
-    const std::string finding = concat(is_measured ? "needed " : "needed at most ", needed);
+    const std::string finding =
+        concat(is_need_measured(most) ? "needed " : "needed at most ", needed);
     const bool is_split = has_smaller_steps();
     if (!is_split) enough_memory_ = with_margin(needed);
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
@@ -174,13 +172,10 @@ class Adviser : Evidence {
     }
     const size_t count = names.size();
     if (count == 0 || count == run_.size()) return;
-    if (count > kMostNamed) {
-      names.resize(kMostNamed);
-      names.push_back(concat("and ", count - kMostNamed, " more"));
-    }
+    names.resize(std::min(count, kMostNamed));
     const std::string option = report::host_option(*whole_.leader, whole_.host_count - count);
-    say("never used ", join(names, ", "), ": ask for fewer hosts", option.empty() ? "" : " with ",
-        option, ", or start work on each one");
+    say("never used ", report::some_of(names, count), ": ask for fewer hosts",
+        option.empty() ? "" : " with ", option, ", or start work on each one");
   }
 
   // While some of a job's threads run, the others wait because it has too many. While none runs,

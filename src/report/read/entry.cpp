@@ -9,6 +9,7 @@
 
 #include "base/id_set.h"
 #include "base/text.h"
+#include "device/id.h"
 #include "report/moments.h"
 #include "report/report.h"
 #include "report/verdict.h"
@@ -209,7 +210,7 @@ class EntryBuilder {
       }
       if (key != "devices") return;
       each_item(value, key, [this](element device) {
-        if (std::string_view id; take(device, "devices", id) && is_gpu(id)) ++entry_.gpus;
+        if (std::string_view id; take(device, "devices", id) && device::is_gpu(id)) ++entry_.gpus;
       });
     });
   }

@@ -84,6 +84,7 @@ struct Entry {
     if (!wall_seconds) return std::nullopt;
     return std::max(0.0, *wall_seconds - suspended_seconds.value_or(0));
   }
+  [[nodiscard]] std::string_view name_or_command() const { return name.empty() ? command : name; }
   [[nodiscard]] bool succeeded() const { return outcome == Outcome::ok && code == 0U; }
   // A job in which no task's end was seen has done neither. A job can outlive a task that fails or
   // is killed on a host which does not lead it.
@@ -92,11 +93,6 @@ struct Entry {
     return outcome != Outcome::ok;
   }
 };
-
-// Whether a granted device is a GPU or part of one. The others go by the paths of their files.
-[[nodiscard]] inline bool is_gpu(std::string_view device_id) {
-  return !device_id.starts_with('/');
-}
 
 // Whether a line is neither UTF-8 nor the start of a JSON object.
 [[nodiscard]] bool is_binary(std::string_view line);

@@ -55,10 +55,7 @@ Hours Hours::of(const Entry& entry) {
 }
 
 void Hours::add(const Hours& other, double part) {
-  for (const auto& [name, member] : kHoursFields) {
-    if (const auto& more = other.*member)
-      this->*member = (this->*member).value_or(0) + *more * part;
-  }
+  for (const auto& [name, member] : kHoursFields) add_known(this->*member, other.*member, part);
 }
 
 }  // namespace pinfold::accounting

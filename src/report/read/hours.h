@@ -9,6 +9,10 @@
 namespace pinfold::accounting {
 
 // A sum is that of the known figures, and unknown if none is.
+inline void add_known(std::optional<double>& sum, std::optional<double> more, double part = 1) {
+  if (more) sum = sum.value_or(0) + *more * part;
+}
+
 struct Hours {
   std::optional<double> core;  // granted CPUs by wall time; for a floating job, its CPU time
   std::optional<double> cpu;   // used

@@ -43,10 +43,6 @@ bool known_to_differ(const std::optional<T>& one, const std::optional<T>& other)
   return one && other && *one != *other;
 }
 
-bool is_local(const Report& report) {
-  return report.origin && report.origin->scheduler == kLocalScheduler;
-}
-
 bool are_different_jobs(const Report& one, const Report& other) {
   if (whole_id(one) != whole_id(other) || one.user != other.user) return true;
   if (is_local(one) || is_local(other)) return true;
@@ -115,6 +111,10 @@ bool are_runs_of_one_job(const Run& one, const Run& other) {
 }
 
 }  // namespace
+
+bool is_local(const Report& report) {
+  return report.origin && report.origin->scheduler == kLocalScheduler;
+}
 
 JobId whole_id(const Report& report) {
   const auto whole = report.origin ? whole_job_of(report.origin->id) : std::nullopt;

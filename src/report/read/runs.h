@@ -12,6 +12,9 @@ namespace pinfold::accounting {
 // One report for each host, the first to start first. Never empty.
 using Run = std::vector<report::Report>;
 
+// Whether it was started by hand, so that its id is only a pid.
+[[nodiscard]] bool is_local(const report::Report& report);
+
 // The components of a heterogeneous job all have that of the first.
 [[nodiscard]] JobId whole_id(const report::Report& report);
 

@@ -57,7 +57,7 @@ Member member_of(const Evidence& run) {
                 .outcome = whole.outcome,
                 .exit = whole.exit,
                 .running = std::ranges::any_of(run.run(), &Report::running),
-                .is_local = leader.origin && leader.origin->scheduler == kLocalScheduler,
+                .is_local = is_local(leader),
                 .lacks_host = whole.host_count > run.run().size(),
                 .gpu_percent = mean_gpu_percent(run.run())};
   member.started = parse_timestamp(leader.started.value_or("")).value_or(member.ended);
@@ -127,7 +127,7 @@ Result<Report> decode_briefly(const Entry& entry) {
 
 void SeriesBuilder::add(Report report) {
   // A pid that equals an array's number is not one of its tasks.
-  if (array_ && report.origin && report.origin->scheduler == kLocalScheduler) return;
+  if (array_ && is_local(report)) return;
   report.timeline.reset();
   report.programs = {};
   const JobId id = whole_id(report);

@@ -39,13 +39,6 @@ constexpr std::array<Trouble, 8> kTroubles{{
      "left processes running: end the script with 'wait', or stop them"},
 }};
 
-// The lowest of its options.
-Bytes memory_request(const Report& host) {
-  const std::vector<MemoryOption> options = report::memory_options(host);
-  return options.empty() ? Bytes{}
-                         : std::ranges::min_element(options, {}, &MemoryOption::total)->total;
-}
-
 Bytes for_each_cpu(const Report& host, Bytes size) {
   std::optional<unsigned> cpus = host.requested.cpus;
   for (const MemoryOption& option : host.requested.memory_options) {
@@ -59,7 +52,7 @@ Bytes for_each_cpu(const Report& host, Bytes size) {
 void SeriesAdviser::cover_use(const Evidence& run) {
   for (const Report& host : run.run()) {
     if (const auto needed = memory_needed(host)) {
-      if (*needed >= needed_) need_is_measured_ = host.usage.needed && host.need_doubt.empty();
+      if (*needed >= needed_) need_is_measured_ = is_need_measured(host);
       needed_ = std::max(needed_, *needed);
       by_host_.used = std::max(by_host_.used, with_margin(*needed));
       by_cpu_.used = std::max(by_cpu_.used, for_each_cpu(host, with_margin(*needed)));
@@ -100,8 +93,7 @@ void SeriesAdviser::add_ended(const Evidence& run) {
   count_troubles(run);
 
   const bool succeeded = whole.outcome == Outcome::ok;
-  const bool timed_out =
-      whole.outcome == Outcome::timeout || whole.reason == report::Reason::timeout;
+  const bool timed_out = whole.timed_out();
   const bool ran_out = whole.outcome == Outcome::oom && run.ran_out_at_own_limit();
   if (whole.outcome != Outcome::lost && whole.outcome != Outcome::cancelled) ++ended_;
   if (succeeded) ++succeeded_;

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "report/options.h"
+
 namespace pinfold::accounting {
 
 Bytes round_up(double size) {
@@ -27,6 +29,16 @@ std::optional<Bytes> memory_needed(const report::Report& report) {
   if (usage.needed || !usage.peak_memory) return usage.needed;
   return std::max(*usage.peak_memory, usage.peak_held.value_or(Bytes{})) +
          usage.peak_swap.value_or(Bytes{});
+}
+
+bool is_need_measured(const report::Report& report) {
+  return report.usage.needed && report.need_doubt.empty();
+}
+
+Bytes memory_request(const report::Report& report) {
+  const std::vector<MemoryOption> options = report::memory_options(report);
+  return options.empty() ? Bytes{}
+                         : std::ranges::min_element(options, {}, &MemoryOption::total)->total;
 }
 
 Bytes with_margin(Bytes needed) {

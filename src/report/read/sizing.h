@@ -19,6 +19,10 @@ inline constexpr double kWorthReducing = 2.0 / 3;
 
 // For a report without that figure, all that the job had in memory.
 [[nodiscard]] std::optional<Bytes> memory_needed(const report::Report& report);
+// Whether that figure is the need itself, and not only an upper bound.
+[[nodiscard]] bool is_need_measured(const report::Report& report);
+// The lowest of its memory options, or 0 if it has none.
+[[nodiscard]] Bytes memory_request(const report::Report& report);
 // The limit to ask for on a host, before rounding.
 [[nodiscard]] Bytes with_margin(Bytes needed);
 

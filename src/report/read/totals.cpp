@@ -22,10 +22,6 @@ constexpr std::array<KeyRow, 7> kKeys{{{"user", &Entry::user},
                                        {"name", &Entry::name},
                                        {"month", nullptr}}};
 
-void add_known(std::optional<double>& sum, std::optional<double> more, double part = 1) {
-  if (more) sum = sum.value_or(0) + *more * part;
-}
-
 }  // namespace
 
 Total& Total::operator+=(const Total& other) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/moments.h"
 #include "report/read/sizing.h"
 
 namespace pinfold::accounting {
@@ -22,9 +23,7 @@ double beyond_reason(std::optional<double> unused, std::optional<double> all) {
 }
 
 std::string finding_of(const Entry& entry, const Hours& hours, size_t kind) {
-  constexpr double kLongestSpan = 9e9;  // in seconds, of a Duration
-  const std::string span = format_duration(std::chrono::round<Duration>(
-      std::chrono::duration<double>(std::min(entry.wall_seconds.value_or(0), kLongestSpan))));
+  const std::string span = format_duration(span_of_seconds(entry.wall_seconds.value_or(0)));
   const uint64_t cpus = entry.cpus_asked_for().value_or(0);
   if (kind == kIdleCpus) {
     const double busy = entry.cpu_seconds.value_or(0) / entry.running_seconds().value_or(1);

@@ -25,6 +25,9 @@ struct Whole {
   size_t host_count = 0;
   std::vector<AllocatedHost> missing;  // of the hosts without a report, those that one names
 
+  [[nodiscard]] bool timed_out() const {
+    return outcome == Outcome::timeout || reason == report::Reason::timeout;
+  }
   // The part of a wall time in which the job was not suspended.
   [[nodiscard]] std::optional<Duration> running(std::optional<Duration> wall) const {
     return wall ? std::optional(*wall - std::min(*wall, suspended)) : std::nullopt;
@@ -35,6 +38,11 @@ struct Whole {
 
 // Whether the job had this host, and did no work on it.
 [[nodiscard]] bool is_unused(const report::Report& report);
+
+// The CPUs that the job asked for on this host, or else all that it could run on.
+[[nodiscard]] inline size_t cpus_had(const report::Report& report) {
+  return report.cpus_asked_for().value_or(report.cpu_count());
+}
 
 // A figure of all hosts together. It is unknown if it is on one of them.
 template <typename Figure>

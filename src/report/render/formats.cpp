@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/signal_names.h"
+#include "report/moments.h"
 #include "report/read/hours.h"
 #include "report/render/csv.h"
 #include "terminal/figures.h"
@@ -97,15 +98,10 @@ std::string outcome(const Entry& entry) {
   return std::string(entry.reason);
 }
 
-std::string size_cell(const std::optional<uint64_t>& count) {
-  return count ? to_string(Bytes{*count}) : kUnknownFigure;
-}
-
 std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
-  constexpr double kLongestSpan = 9e9;  // in seconds, of a Duration
   std::optional<Duration> wall;
-  if (entry.wall_seconds && *entry.wall_seconds < kLongestSpan)
-    wall = std::chrono::round<Duration>(std::chrono::duration<double>(*entry.wall_seconds));
+  if (entry.wall_seconds && *entry.wall_seconds < accounting::kMostSeconds)
+    wall = accounting::span_of_seconds(*entry.wall_seconds);
   const auto busy = ratio(entry.cpu_seconds, entry.running_seconds());
   // Slurm gives each task of an array a number of its own, which users hardly see.
   const bool is_slurm_task = entry.shown_id.find('_') != std::string_view::npos;
@@ -118,11 +114,11 @@ std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
       palette.paint(entry.failed() && !entry.running ? Colour::red : Colour::green, outcome(entry)),
       entry.floats && !entry.requested_cpus ? "shared" : shown(entry.cpus_asked_for()),
       shown(busy, 1),
-      size_cell(entry.memory_bytes),
-      size_cell(entry.peak_held_bytes()),
-      size_cell(entry.needed_bytes()),
+      shown_size(entry.memory_bytes),
+      shown_size(entry.peak_held_bytes()),
+      shown_size(entry.needed_bytes()),
       concat(entry.gpus),
-      shown_text(entry.name.empty() ? entry.command : entry.name)};
+      shown_text(entry.name_or_command())};
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// An array, or the jobs of one name, in a few lines. The HTML page shows the same words.
+// An array, or the jobs of one name, in a few lines. The terminal and the HTML page share them.
 #pragma once
 
 #include <optional>
@@ -8,7 +8,6 @@
 
 #include "report/read/spread.h"
 #include "report/story/scale.h"
-#include "terminal/colour.h"
 #include "terminal/output.h"
 
 namespace pinfold::render {
@@ -40,8 +39,5 @@ struct SeriesSummary {
 
 // "12_3, 12_17, and 5 more".
 [[nodiscard]] std::string some_ids(const std::vector<const accounting::Member*>& members);
-
-[[nodiscard]] std::string series_text(const std::vector<accounting::Series>& all,
-                                      const Palette& palette);
 
 }  // namespace pinfold::render

@@ -11,10 +11,6 @@ using report::kEffects;
 
 constexpr size_t kMostJobsListed = 200;
 
-std::string shown_size(const std::optional<uint64_t>& count) {
-  return shown(count ? std::optional(Bytes{*count}) : std::nullopt);
-}
-
 }  // namespace
 
 void WatchSummary::add(const accounting::Entry& entry) {
@@ -31,8 +27,7 @@ void WatchSummary::add(const accounting::Entry& entry) {
   if (names.empty() || jobs_.size() == kMostJobsListed) return;
   jobs_.push_back({to_string(entry.id), shown_text(entry.user, 32), shown_text(entry.host, 64),
                    shown_size(entry.memory_bytes), shown_size(entry.peak_held_bytes()),
-                   join(names, ","),
-                   shown_text(entry.name.empty() ? entry.command : entry.name, 40)});
+                   join(names, ","), shown_text(entry.name_or_command(), 40)});
 }
 
 std::string WatchSummary::users_table() const {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "report/read/entry.h"
+#include "device/id.h"
 #include "report/read/whole.h"
 #include "report/story/recording.h"
 #include "terminal/figures.h"
@@ -17,7 +17,7 @@ std::vector<Load> host_loads(const accounting::Run& run) {
     const auto used = host.cpu_time();
     const auto time = whole.running(host.wall_time);
     if (!used || !time) continue;
-    const size_t cpus = host.cpus_asked_for().value_or(host.cpu_count());
+    const size_t cpus = accounting::cpus_had(host);
     if (const auto busy = ratio(seconds(*used), seconds(*time) * cpus))
       loads.push_back({printable(host.node(), 64), *busy, i});
   }
@@ -30,7 +30,7 @@ std::vector<Load> gpu_loads(const accounting::Run& run) {
   for (size_t i = 0; i < run.size(); ++i) {
     for (const device::Usage& gpu : run[i].devices) {
       const auto& mean = gpu.figures.mean_utilization;
-      if (mean && gpu.granted && !gpu.share && accounting::is_gpu(gpu.id))
+      if (mean && gpu.granted && !gpu.share && device::is_gpu(gpu.id))
         loads.push_back({gpu_name(run, run[i], gpu.id), *mean / 100, i});
     }
   }

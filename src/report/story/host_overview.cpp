@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "report/read/entry.h"
+#include "device/id.h"
+#include "report/read/whole.h"
 #include "report/summary.h"
 #include "resource/need.h"
 #include "terminal/figures.h"
@@ -21,7 +22,7 @@ std::optional<double> in_seconds(const std::optional<Duration>& span) {
 Gauge cpu_gauge(const Report& report, const accounting::Whole& whole) {
   const Grant& grant = report.grant;
   const auto busy = busy_cpus(report.cpu_time(), report.wall_time, whole);
-  const size_t count = report.cpus_asked_for().value_or(report.cpu_count());
+  const size_t count = accounting::cpus_had(report);
   const std::string cpus = counted(count, grant.floats                    ? "shared CPU"
                                           : report.requested.counts_cores ? "core"
                                                                           : "CPU");
@@ -67,7 +68,7 @@ void add_locality(std::vector<Gauge>& gauges, const Report& report) {
 }
 
 void add_devices(std::vector<Gauge>& gauges, const Report& report) {
-  const auto heading = [](const auto& id) { return accounting::is_gpu(id) ? "GPU" : "Device"; };
+  const auto heading = [](const auto& id) { return device::is_gpu(id) ? "GPU" : "Device"; };
   for (const device::Usage& gpu : report.devices) {
     const auto& figures = gpu.figures;
     std::string words = printable(gpu.id, 64);

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "report/read/advice.h"
+#include "report/read/whole.h"
 #include "report/story/balance.h"
 #include "report/story/host_overview.h"
 #include "report/story/recording.h"
@@ -182,7 +183,7 @@ Overview overview_of(const Run& run, const Recording& recording) {
                 .host_count = whole.host_count,
                 .balance = balance_of(run),
                 .programs = programs_of(recording)};
-  for (const Report& host : run) page.cpus += host.cpus_asked_for().value_or(host.cpu_count());
+  for (const Report& host : run) page.cpus += accounting::cpus_had(host);
   if (whole.host_count > 1) page.together = gauges_of_all(run, whole, page.cpus, page.busy_cpus);
   for (const size_t i : hosts_to_show(run, whole))
     page.hosts.push_back(host_overview(run[i], whole));

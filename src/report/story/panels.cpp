@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "report/read/whole.h"
 #include "report/story/balance.h"
 
 namespace pinfold::story {
@@ -113,8 +114,7 @@ class PanelMaker {
                 .lines = {{"CPUs", sum(&HostRecording::cpus)}},
                 .least_top = 1};
     size_t had = 0;
-    for (const HostRecording* host : hosts_)
-      had += host->report->cpus_asked_for().value_or(host->report->cpu_count());
+    for (const HostRecording* host : hosts_) had += accounting::cpus_had(*host->report);
     if (had > 0) chart.limit = {static_cast<double>(had), concat(had, " available")};
     add(std::move(chart), Topic::cpus, true);
   }
@@ -144,7 +144,7 @@ class PanelMaker {
                 .least_top = 100};
     for (const Load& load : {loads.back(), loads.front()}) {
       const HostRecording& host = recording_.hosts[load.host];
-      const size_t cpus = host.report->cpus_asked_for().value_or(host.report->cpu_count());
+      const size_t cpus = accounting::cpus_had(*host.report);
       chart.lines.push_back({host.name, host.cpus});
       for (Step& step : chart.lines.back().steps) step.value *= 100.0 / cpus;
     }

@@ -5,13 +5,13 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "report/moments.h"
 
 namespace pinfold::story {
 namespace {
 
-// Within the range of Bytes, and of a Duration in seconds.
+// Within the range of Bytes.
 constexpr double kMostBytes = 1e19;
-constexpr double kMostSeconds = 9e9;
 
 std::string without_zeros(double value, int digits) {
   std::string text = fixed(value, digits);
@@ -67,8 +67,7 @@ std::string amount(double value, Unit unit) {
     case Unit::percent:
       return fixed(value, 0) + '%';
     case Unit::seconds:
-      return format_duration(std::chrono::round<Duration>(
-          std::chrono::duration<double>(std::clamp(value, 0.0, kMostSeconds))));
+      return format_duration(accounting::span_of_seconds(value));
     case Unit::count:
       break;
   }
