@@ -7,12 +7,12 @@ void add_request_options(Parser& parser, Request& request) {
                 request.threads, parse_count);
   parser.option("whole-nodes", "N", "whole NUMA nodes of its own", request.whole_nodes,
                 parse_count);
-  parser.option("cpus", "LIST", "these OS CPU numbers, as a master chose them, even if taken",
+  parser.option("cpus", "LIST", "these OS CPU numbers, chosen by a scheduler, even if in use",
                 request.cpus, parse_cpus);
-  parser.option("mems", "LIST", "these NUMA nodes, as a master chose them", request.mems,
+  parser.option("mems", "LIST", "these NUMA nodes, chosen by a scheduler", request.mems,
                 parse_nodes);
   parser.option("mem", "SIZE", "memory limit, such as 512M or 1.5G", request.memory, parse_amount);
-  parser.option("mem-by-node", "NODE=SIZE,...", "memory on each node, as a master chose it",
+  parser.option("mem-by-node", "NODE=SIZE,...", "memory on each node, chosen by a scheduler",
                 request.memory_by_node, parse_bytes_by_node);
   parser.option("swap", "SIZE", "swap on top of --mem (default: none)", request.swap, parse_size);
   parser.option("huge-pages", "PAGE=SIZE", "so much memory in huge pages of this size",

@@ -25,18 +25,19 @@ std::string split_text(const BytesByNode& amounts) {
 std::string why_these_nodes(const FreeResources& before, const Request& request,
                             const Footprint& used) {
   if (is_decided(request)) {
-    return "What the master chose is recorded as given, and the rest is placed around it.";
+    return "The scheduler's choice is kept as given. The rest is placed near it.";
   }
   if (request.policy.value_or(before.site.policy) == Policy::none) {
-    return "Policy none chose the cores alone, and the rest around them.";
+    return "With the policy 'none', the cores are chosen first. The rest is placed near them.";
   }
-  if (used.nodes.size() == 1) return concat("Node ", used.nodes, " alone holds the whole request.");
+  if (used.nodes.size() == 1) return concat("The whole request fits on node ", used.nodes, '.');
   const auto ideal = place(before.topology, before.site, {}, request);
   const size_t fewest = ideal ? footprint(before.topology, *ideal).nodes.size() : SIZE_MAX;
   return concat("It needs ", used.nodes.size(), " nodes",
                 fewest < used.nodes.size() ? concat(" (", fewest, " on an empty machine)") : "",
-                ", and nodes ", used.nodes, " are the nearest found: at most ", used.farthest,
-                " apart.");
+                ". Nodes ", used.nodes,
+                " are the closest that were found, with a NUMA distance of at most ", used.farthest,
+                '.');
 }
 
 std::string why_these_cores(const FreeResources& before, const Request& request,
@@ -51,12 +52,13 @@ std::string why_these_cores(const FreeResources& before, const Request& request,
     kinds.insert(core.kind);
   }
   const bool packs = request.strategy.value_or(before.site.strategy) == Strategy::pack;
-  return concat("Its cores are behind ", counted(caches.size(), "last-level cache"),
-                !hybrid             ? ""
-                : kinds.size() == 1 ? " and of one kind"
-                                    : " and of several kinds, as no one kind had enough",
-                packs ? "; among equals, pack takes the fullest."
-                      : "; among equals, spread takes the emptiest.");
+  return concat("Its cores use ", counted(caches.size(), "last-level cache"),
+                !hybrid ? ""
+                : kinds.size() == 1
+                    ? " and are of one kind"
+                    : " and are of several kinds, because no single kind had enough",
+                packs ? ". Of equally good places, the strategy 'pack' takes the fullest."
+                      : ". Of equally good places, the strategy 'spread' takes the emptiest.");
 }
 
 }  // namespace
@@ -108,7 +110,7 @@ std::vector<std::string> explain(const FreeResources& before, const Request& req
   std::vector<std::string> reasons;
   const Footprint used = footprint(before.topology, grant);
   if (grant.floats) {
-    reasons.emplace_back("It asks for no CPUs of its own, so it runs wherever its pool does.");
+    reasons.emplace_back("It asks for no CPUs of its own, so it shares CPUs with other jobs.");
   } else {
     reasons.push_back(why_these_nodes(before, request, used));
   }
@@ -126,17 +128,19 @@ std::vector<std::string> explain(const FreeResources& before, const Request& req
     reasons.push_back(concat("It overlaps CPUs ", taken, ", which are reserved or dedicated."));
   }
   if (used.uses_slow_memory && !is_decided(request)) {
-    reasons.emplace_back("It uses slow memory, as ordinary memory would not do under the policy.");
+    reasons.emplace_back(
+        "It uses slow memory, because the policy could not be met with ordinary memory.");
   }
   if (const NodeSet cards = grant.mems & before.topology.gpu_nodes(); !cards.empty()) {
     reasons.push_back(concat("It may also use the GPU memory of ", nodes_text(cards), '.'));
   }
   if (grant.gpu_memory && request.device_ids.empty()) {
-    reasons.emplace_back(before.bookings.device_shares.contains(grant.devices.front())
-                             ? "Its card is shared already, so whole cards stay free."
-                             : "No shared card had room for it there, so it opens a free one.");
+    reasons.emplace_back(
+        before.bookings.device_shares.contains(grant.devices.front())
+            ? "It gets a GPU that is already shared, so that whole GPUs stay free."
+            : "No shared GPU there had enough memory left, so it gets part of a free one.");
   } else if (grant.devices.size() > 1 && request.device_ids.empty()) {
-    reasons.emplace_back("Of the free devices there, its own share the most PCI bridges.");
+    reasons.emplace_back("It gets the free devices that are closest to each other on the PCI bus.");
   }
   return reasons;
 }

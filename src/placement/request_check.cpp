@@ -32,7 +32,7 @@ Status check_class(const Request& request) {
     return invalid("a dedicated job needs CPUs", "add --cores, --threads, --whole-nodes or --cpus");
   }
   if (request.mems || !request.memory_by_node.empty()) {
-    return invalid("a job that follows its pool cannot be bound to NUMA nodes",
+    return invalid("a job without CPUs of its own cannot be bound to NUMA nodes",
                    "add --cores or --cpus");
   }
   return {};
@@ -84,8 +84,9 @@ Status check_memory(const Topology& topology, const Site& site, const Request& r
     }
   }
   if (request.memory && sum > *request.memory) {
-    return invalid(concat("the memory by node, ", sum, ", passes the limit of ", *request.memory),
-                   "make --mem and --mem-by-node agree");
+    return invalid(
+        concat("the memory by node, ", sum, ", is more than the limit of ", *request.memory),
+        "make --mem and --mem-by-node agree");
   }
   return {};
 }

@@ -156,9 +156,13 @@ std::vector<std::string> incidents(const Report& report) {
   if (report.usage.oom_kills > 0U) lines.push_back(oom_kills(report));
   if (report.idle_gpus) lines.push_back(idle_gpus_line(*report.idle_gpus));
   const Rogues& rogues = report.rogues;
-  list_processes(lines, concat(report.watch ? "found " : "killed ", counted(rogues.count, "rogue")),
+  list_processes(lines,
+                 concat(report.watch ? "found " : "killed ",
+                        counted(rogues.count, "leftover process", "leftover processes")),
                  rogues.processes, rogues.count);
-  list_processes(lines, concat(rogues.stuck_count, " stuck, keeping the job's grant until gone"),
+  list_processes(lines,
+                 concat(counted(rogues.stuck_count, "process is", "processes are"),
+                        " stuck, so the job's resources are not free yet"),
                  rogues.stuck, rogues.stuck_count);
   if (!report.moved_out.empty()) {
     lines.push_back(concat("other software moved a process out of the job's cgroups (",

@@ -46,7 +46,7 @@ def test_a_batch_job_is_limited_cleaned_up_and_reported_to_the_master(slurm, nod
     assert id_set(report["grant"]["cpus"]) == granted
     assert (report["grant"]["memory_bytes"], report["unenforced"]) == (200 * MIB, [])
     assert [rogue["pid"] for rogue in report["rogues"]["processes"]] == [daemon]
-    assert f"killed 1 rogue: {daemon} (stray daemon lock)" in job.err
+    assert f"killed 1 leftover process: {daemon} (stray daemon lock)" in job.err
 
     shown = job.ended()
     assert (shown["JobState"], shown["ExitCode"]) == ("FAILED", "3:0")
@@ -65,7 +65,7 @@ def test_a_lone_srun_returns_though_its_tasks_leave_daemons(slurm, node):
     wait_until(lambda: srun.poll() is not None, "srun")
     daemons = {int(line) for line in srun.ends().out.split()}
     assert len(daemons) == 2 and not strays_live(node)
-    assert "killed 2 rogues" in srun.err
+    assert "killed 2 leftover processes" in srun.err
     [report] = wait_until(node.reports, "the report")
     assert {rogue["pid"] for rogue in report["rogues"]["processes"]} == daemons
     assert report["command"].endswith("stray daemon lock")

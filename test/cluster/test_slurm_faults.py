@@ -147,7 +147,7 @@ def test_a_process_that_cannot_be_killed_drains_the_node(slurm, node, disk):
         wait_until(lambda: kernel.waits_in(stuck, "rwsem"), "the write to block")
         assert [process["pid"] for process in job.release()["rogues"]["stuck"]] == [stuck]
         assert "cannot be killed" in await_drain(slurm)
-        assert f"1 stuck, keeping the job's grant until gone: {stuck}" in job.err
+        assert f"1 process is stuck, so the job's resources are not free yet: {stuck}" in job.err
 
 
 @only("bare")

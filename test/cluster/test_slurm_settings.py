@@ -44,7 +44,7 @@ def test_a_gpu_job_with_a_step_is_limited_cleaned_up_and_reported(slurm, node):
     assert report["labels"] == {"name": "fold", "partition": "main"}
     first, _ = report["rogues"]["processes"]
     assert (first["pid"], report["rogues"]["count"]) == (daemon, 2) and not alive(daemon)
-    assert f"killed 1 rogue: {daemon} (sleep 901)" in job.err
+    assert f"killed 1 leftover process: {daemon} (sleep 901)" in job.err
     assert job.summary()["run_id"] == report["run_id"]
 
 

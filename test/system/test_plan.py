@@ -194,7 +194,7 @@ def test_a_gpus_memory_node_is_its_jobs_alone_and_no_memory_of_the_hosts(node):
     assert plan(node, machine, "")[0]["mems"] == "0-1"
     assert "16 GiB free" in plan(node, machine, "--cores 1 --mem 17G", status=1)[0]["refused"]
     text = node.pinfold("plan --cores 1 --gpus 1 --topology", machine).out
-    assert "Node 0 alone holds" in text and "GPU memory of node 2" in text
+    assert "whole request fits on node 0." in text and "GPU memory of node 2" in text
     saved = save_zones(node, "superchip", machine)
     assert json.loads(node.pinfold("plan --json --cores 1 --gpus 1", saved).out)["nodes"] == "0"
 

@@ -33,7 +33,7 @@ def test_a_page_sets_use_against_the_grant(show):
                  "Memory [###############.....] 75% held 6 GiB of 8 GiB; 7 GiB with page cache",
                  "75% of its memory on its node 0 (3 GiB on 0, 1 GiB on 1)",
                  "GPU [##########..........] 50% GPU-5bfd, held 2 GiB",
-                 "10% for I/O", "killed 1 rogue: 911 (sleep 999)"):
+                 "10% for I/O", "killed 1 leftover process: 911 (sleep 999)"):
         assert text in page
     assert page.count("GPU-5bfd") == 1
 

@@ -372,7 +372,7 @@ TEST_F(Placement, BadRequestsNameTheirFault) {
       {{.cores = 1, .mems = NodeSet{8}}, "nodes 8 do not exist"},
       {{.cores = 1, .mems = NodeSet{0}, .memory_by_node = {{1, gib(1)}}}, "may not use"},
       {{.cores = 1, .memory_by_node = {{1, gib(9)}}}, "has 8 GiB in all"},
-      {{.cores = 1, .memory = gib(1), .memory_by_node = {{1, gib(2)}}}, "passes the limit"},
+      {{.cores = 1, .memory = gib(1), .memory_by_node = {{1, gib(2)}}}, "is more than the limit"},
       {{.huge_pages = {{Bytes{}, gib(1)}}}, "0 bytes"},
       {{.device_ids = {"g9"}}, "'g9' does not exist"},
       {{.device_ids = {"g0", "g0"}}, "named twice"},

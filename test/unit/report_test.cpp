@@ -49,7 +49,8 @@ TEST(Report, OriginIsOptionalAndMayGainMembers) {
 TEST(Report, SummaryNamesAFewRoguesAndCountsTheRest) {
   Report report{.id = {42}};
   report.rogues = {100, std::vector<proc::Process>(32, {911, {911}, "sleep 999"})};
-  EXPECT_THAT(summarize(report), Contains(HasSubstr("killed 100 rogues: 911 (sleep 999), ")));
+  EXPECT_THAT(summarize(report),
+              Contains(HasSubstr("killed 100 leftover processes: 911 (sleep 999), ")));
   EXPECT_THAT(summarize(report), Contains(HasSubstr("and 95 more")));
 }
 

@@ -46,7 +46,8 @@ def test_running_jobs_keep_their_limits_and_get_their_reports(slurm, node, prefi
     assert report["labels"]["name"] == "fold" and report.get("origin") is None
     assert 50 * MIB <= report["memory"]["peak_held_bytes"] < 200 * MIB
     assert rogues(report) == [old_daemon, new_daemon] and not any(map(alive, rogues(report)))
-    assert f"killed 1 rogue: {old_daemon}" in job.err  # the old plugin has understood the reply
+    # The old plugin has understood the reply.
+    assert f"killed 1 leftover process: {old_daemon}" in job.err
     assert (job.ended()["ExitCode"], job.summary()["run_id"]) == ("3:0", report["run_id"])
     assert greedy.release()["exit"]["reason"] == "oom"
     assert early.release()["exit"] == exited(0) and "pinfold" not in early.err

@@ -223,7 +223,7 @@ class Adviser : Evidence {
     if (unused > 0) say("never used ", counted(unused, "GPU"), ": ask for fewer");
     if (slow > 0) {
       say("kept ", counted(slow, "GPU"), " under ", fixed(kIdleGpuPercent, 0),
-          "% busy: ask for a share of one, or feed it faster");
+          "% busy: ask for a share of one, or give it data faster");
     }
   }
 

@@ -23,7 +23,7 @@ constexpr std::array<Trouble, 8> kTroubles{{
     {[](const Evidence& run) { return run.idle_gpus().unused > 0; },
      "left a GPU unused: ask for fewer"},
     {[](const Evidence& run) { return run.idle_gpus().slow > 0; },
-     "kept a GPU mostly idle: ask for a share of one, or feed it faster"},
+     "kept a GPU mostly idle: ask for a share of one, or give it data faster"},
     {[](const Evidence& run) {
        return run.run().size() > 1 && run.whole().outcome == Outcome::ok &&
               std::ranges::any_of(run.run(), is_unused);
