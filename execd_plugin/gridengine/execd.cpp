@@ -8,6 +8,7 @@
 #include "base/install_paths.h"
 #include "base/text.h"
 #include "execd_plugin/gridengine/settings.h"
+#include "helper/programs.h"
 #include "proc/daemon.h"
 
 namespace pinfold::gridengine {
@@ -47,7 +48,7 @@ int introduce(std::string_view argument, std::string_view program, std::string_v
           ? concat(program, ' ', kVersion, '\n')
           : concat("Usage: ", program, "\n\n", purpose, "\nexecd starts it once ", setting,
                    " names it.\n\nExamples:\n  qconf -mconf    # and write: ", setting, ' ',
-                   kBinDir, '/', program, '\n');
+                   helper::program_path(program), '\n');
   const Status written = write_all(asked ? STDOUT_FILENO : STDERR_FILENO, text, "the terminal");
   return asked && written ? 0 : 125;
 }

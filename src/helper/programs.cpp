@@ -16,7 +16,7 @@ namespace pinfold::helper {
 namespace {
 
 // The others are in kHelperDir.
-constexpr std::string_view kInBinDir[] = {"pinfold", "pinfold-shepherd"};
+constexpr std::string_view kInBinDir[] = {"pinfold", "pinfold-load-sensor", "pinfold-shepherd"};
 
 bool exists(const std::string& path) {
   return access(path.c_str(), F_OK) == 0;

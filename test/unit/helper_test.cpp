@@ -47,7 +47,9 @@ TEST(HelperPrograms, AreFoundFromEachPartOfAMovedInstallation) {
   std::filesystem::create_directories(moved(prefix, kHelperDir));
   for (const std::string& from :
        {moved(prefix, kBinDir), moved(prefix, kHelperDir), moved(prefix, kLibDir), plugin_dir}) {
-    EXPECT_EQ(program_path("pinfold", from), moved(prefix, kBinDir) + "/pinfold") << from;
+    for (const char* name : {"pinfold", "pinfold-load-sensor", "pinfold-shepherd"}) {
+      EXPECT_EQ(program_path(name, from), concat(moved(prefix, kBinDir), '/', name)) << from;
+    }
     EXPECT_EQ(program_path(kToolsProgram, from), moved(prefix, kHelperDir) + "/pinfold-tools");
   }
 }
