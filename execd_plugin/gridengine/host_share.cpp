@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/rounding.h"
 #include "base/text.h"
 
 namespace pinfold::gridengine {
@@ -50,10 +51,8 @@ uint64_t microseconds_in(std::optional<Duration> time) {
   return std::chrono::duration_cast<std::chrono::microseconds>(time.value_or(Duration())).count();
 }
 
-// std::llround would make pinfold-shepherd load libm.
 uint64_t rounded(double value) {
-  const auto whole = static_cast<uint64_t>(std::max(value, 0.0));
-  return value - static_cast<double>(whole) < 0.5 ? whole : whole + 1;
+  return static_cast<uint64_t>(nearest(std::max(value, 0.0)));
 }
 
 uint64_t excess(uint64_t amount, uint64_t over) {

@@ -58,21 +58,15 @@ SlurmdOptions parse_slurmd_options(const std::vector<std::string_view>& argument
 }
 
 std::optional<std::string> Slurmd::variable(std::string_view name) const {
-  const std::string environment =
-      read_file(concat("/proc/", identity.pid, "/environ")).value_or("");
-  for (const std::string_view entry : split(environment, '\0')) {
-    if (entry.starts_with(concat(name, '='))) return std::string(entry.substr(name.size() + 1));
-  }
-  return std::nullopt;
+  const std::vector<std::string> found = proc::variables_of(identity.pid, concat(name, '='));
+  if (found.empty()) return std::nullopt;
+  return found.front().substr(name.size() + 1);
 }
 
 std::optional<Slurmd> find_slurmd(std::string_view node) {
-  const auto processes = Directory::open("/proc");
-  if (!processes) return std::nullopt;
   std::optional<Slurmd> oldest;
-  for (const std::string& entry : processes->list().value_or({})) {
-    const auto pid = parse_integer<pid_t>(entry);
-    auto found = pid ? as_slurmd(*pid) : std::nullopt;
+  for (const pid_t pid : proc::all_pids()) {
+    auto found = as_slurmd(pid);
     if (!found || found->options.only_prints) continue;
     if (!node.empty() && !found->options.node.empty() && found->options.node != node) continue;
     if (!oldest || found->identity.start_time < oldest->identity.start_time) oldest = found;

@@ -91,10 +91,4 @@ Period History::recall(const std::string& device, Duration now, Duration period)
   return sum;
 }
 
-size_t History::size() const {
-  size_t entries = 0;
-  for (const auto& [id, track] : tracks_) entries += track.entries.size();
-  return entries;
-}
-
 }  // namespace pinfold::agent

@@ -59,8 +59,6 @@ class History {
            Duration span);
   // The `period` before `now`, as far as it was seen.
   [[nodiscard]] Period recall(const std::string& device, Duration now, Duration period) const;
-  // How many periods are kept.
-  [[nodiscard]] size_t size() const;
 
  private:
   struct Entry {

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <cstdio>
 
+#include "base/each_entry.h"
 #include "base/system_calls.h"
 #include "base/text.h"
 
@@ -154,20 +155,12 @@ Result<std::vector<std::string>> Directory::list_directories() const {
 
 Result<std::vector<std::string>> Directory::entries(bool directories_only) const {
   std::vector<std::string> names;
-  alignas(dirent64) char buffer[8192];
-  if (lseek(fd(), 0, SEEK_SET) != 0) return os_error("list", path_);
-  while (true) {
-    const ssize_t size = read_entries(fd(), buffer, sizeof buffer);
-    if (size < 0) return os_error("list", path_);
-    if (size == 0) return names;
-    for (ssize_t at = 0; at < size;) {
-      const auto& entry = *reinterpret_cast<const dirent64*>(buffer + at);
-      at += entry.d_reclen;
-      const std::string_view name = entry.d_name;
-      if (name == "." || name == "..") continue;
-      if (!directories_only || is_directory(fd(), entry)) names.emplace_back(name);
-    }
-  }
+  const auto take = [&](const dirent64& entry) {
+    if (!directories_only || is_directory(fd(), entry)) names.emplace_back(entry.d_name);
+    return true;
+  };
+  if (lseek(fd(), 0, SEEK_SET) != 0 || !each_entry(fd(), take)) return os_error("list", path_);
+  return names;
 }
 
 Status Directory::remove_file(const std::string& name) const {

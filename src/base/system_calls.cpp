@@ -8,6 +8,7 @@
 #include <csignal>
 #include <cstdint>
 
+#include "base/each_entry.h"
 #include "base/text.h"
 
 namespace pinfold {
@@ -38,17 +39,11 @@ void close_one(int fd, Closing when) {
 // The limit on descriptors can be a billion, so it is better to ask which are open.
 bool close_listed(int first, Closing when) {
   const Fd list(open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  alignas(dirent64) char buffer[4096];
-  ssize_t size = 0;
-  while ((size = read_entries(list.get(), buffer, sizeof buffer)) > 0) {
-    for (ssize_t at = 0; at < size;) {
-      const auto& entry = *reinterpret_cast<const dirent64*>(buffer + at);
-      at += entry.d_reclen;
-      const int fd = parse_integer<int>(entry.d_name).value_or(-1);
-      if (fd >= first && fd != list.get()) close_one(fd, when);
-    }
-  }
-  return size == 0;
+  return each_entry(list.get(), [&](const dirent64& entry) {
+    const int fd = parse_integer<int>(entry.d_name).value_or(-1);
+    if (fd >= first && fd != list.get()) close_one(fd, when);
+    return true;
+  });
 }
 
 }  // namespace

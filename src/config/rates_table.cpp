@@ -30,7 +30,7 @@ std::vector<Key> price_keys(Prices& prices) {
 }
 
 Status check_has_price(const Value& table, const Prices& prices) {
-  if (prices.core_hour || prices.gpu_hour || prices.memory_gib_hour) return {};
+  if (has_prices(prices)) return {};
   return at(table, {"no price is given", "add core_hour, gpu_hour or memory_gib_hour", EINVAL});
 }
 
@@ -52,6 +52,10 @@ Status read_queue_prices(const Value& queues, Rates& rates) {
 }
 
 }  // namespace
+
+bool has_prices(const Prices& prices) {
+  return prices.core_hour || prices.gpu_hour || prices.memory_gib_hour;
+}
 
 Status read_rates(const Value& table, Rates& rates) {
   const auto read_queues = [&rates](const Value& value) { return read_queue_prices(value, rates); };

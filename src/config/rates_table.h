@@ -8,4 +8,6 @@ namespace pinfold::config {
 
 Status read_rates(const Value& table, Rates& rates);
 
+[[nodiscard]] bool has_prices(const Prices& prices);
+
 }  // namespace pinfold::config

@@ -8,21 +8,13 @@
 #include "device/inventory.h"
 #include "device/meter.h"
 #include "device/release.h"
-#include "device/sysfs.h"
+#include "proc/daemon.h"
 
 namespace pinfold::device {
 namespace {
 
 using namespace std::chrono_literals;
 using StreamSettings = std::tuple<Settings, std::vector<Device>, Duration>;
-
-std::vector<pid_t> all_pids() {
-  std::vector<pid_t> pids;
-  for (const std::string& name : names_in("/proc")) {
-    if (const auto pid = parse_integer<pid_t>(name)) pids.push_back(*pid);
-  }
-  return pids;
-}
 
 }  // namespace
 
@@ -61,7 +53,7 @@ Status stream_readings(const helper::Caller& caller, const std::string& argument
   Meter meter("", settings, devices);
   for (Duration due = uptime(); !caller.has_gone_by(due);) {
     due = uptime() + interval;
-    const Json readings = meter.read(has_drm ? all_pids() : std::vector<pid_t>(), ids);
+    const Json readings = meter.read(has_drm ? proc::all_pids() : std::vector<pid_t>(), ids);
     TRY(caller.send({helper::kValue, dump(readings)}));
   }
   return {};

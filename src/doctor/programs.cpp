@@ -46,6 +46,11 @@ Result<std::string> ask(const std::vector<std::string>& command) {
       concat("check that '", join(command, " "), "' works on this host"));
 }
 
+std::string unfolded(std::string text) {
+  for (size_t at = 0; (at = text.find("\\\n", at)) != std::string::npos;) text.replace(at, 2, " ");
+  return text;
+}
+
 std::optional<Timestamp> running_since(std::string_view name) {
   const std::optional<proc::Identity> oldest = proc::find_daemon(name, proc::Proof::name);
   if (!oldest) return std::nullopt;

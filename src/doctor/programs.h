@@ -16,6 +16,9 @@ namespace pinfold::doctor {
 // tells a scheduler's commands their cluster.
 Result<std::string> ask(const std::vector<std::string>& command);
 
+// Joins the lines that were broken with a backslash, as in PAM's files and qconf's output.
+[[nodiscard]] std::string unfolded(std::string text);
+
 // When the daemon of this name began, if root has one running.
 [[nodiscard]] std::optional<Timestamp> running_since(std::string_view name);
 

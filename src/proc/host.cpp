@@ -21,9 +21,13 @@ std::string host_name() {
   return printable(names.nodename);
 }
 
+std::string_view short_name(std::string_view host) {
+  return host.substr(0, host.find('.'));
+}
+
 bool is_same_host(std::string_view one, std::string_view other) {
   return std::ranges::equal(
-      one.substr(0, one.find('.')), other.substr(0, other.find('.')),
+      short_name(one), short_name(other),
       [](unsigned char a, unsigned char b) { return tolower(a) == tolower(b); });
 }
 

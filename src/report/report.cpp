@@ -1,17 +1,14 @@
 #include "report/report.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/json.h"
+#include "report/reason_names.h"
 #include "report/verdict.h"
 #include "resource/idle_gpus_json.h"
 
 namespace pinfold::report {
 namespace {
-
-// In the order of Reason.
-constexpr std::array<std::string_view, 5> kReasons{"exited", "signaled", "oom", "timeout", "lost"};
 
 enum class Detail : bool { name, state };
 

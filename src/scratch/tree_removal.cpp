@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <optional>
 
+#include "base/each_entry.h"
 #include "base/fd.h"
-#include "base/system_calls.h"
 #include "base/text.h"
 
 namespace pinfold::scratch {
@@ -33,11 +33,11 @@ class Removal {
     has_changed_ = false;
     obstacle_.reset();
     lseek(top_.get(), 0, SEEK_SET);
-    each_entry(top_.get(), [&](const char* name) {
+    each_name(top_.get(), [&](const char* name) {
       if (!is_hoisted(name)) return take_out(top_.get(), name);
       const Fd directory(openat(top_.get(), name, kAsDirectory));
       if (!directory) return note(false, name);
-      each_entry(directory.get(), [&](const char* entry) { take_out(directory.get(), entry); });
+      each_name(directory.get(), [&](const char* entry) { take_out(directory.get(), entry); });
       const bool is_gone = unlinkat(top_.get(), name, AT_REMOVEDIR) == 0;
       if (is_gone || errno != ENOTEMPTY) note(is_gone, name);
     });
@@ -56,17 +56,12 @@ class Removal {
   }
 
   template <typename Visit>
-  void each_entry(int directory, Visit visit) {
-    alignas(dirent64) char buffer[16384];
-    for (ssize_t size = 0; (size = read_entries(directory, buffer, sizeof buffer)) > 0;) {
-      for (ssize_t at = 0; at < size;) {
-        if (is_late()) return;
-        const auto& entry = *reinterpret_cast<const dirent64*>(buffer + at);
-        at += entry.d_reclen;
-        const std::string_view name = entry.d_name;
-        if (name != "." && name != "..") visit(entry.d_name);
-      }
-    }
+  void each_name(int directory, Visit visit) {
+    each_entry(directory, [&](const dirent64& entry) {
+      if (is_late()) return false;
+      visit(entry.d_name);
+      return true;
+    });
   }
 
   void take_out(int directory, const char* name) {

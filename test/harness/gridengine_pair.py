@@ -1,6 +1,5 @@
 """A Grid Engine cell on two machines. node1 has the qmaster and one slot, and node2 has two."""
 
-import json
 import shlex
 import tempfile
 from pathlib import Path
@@ -9,6 +8,7 @@ from harness import pair
 from harness.gridengine import (ENV, OCS, PE, PREFIX, PROGRAMS, ROOT, SPOOL, UNIT, Cell, Grid, call,
                                 edited, load, set_queue, wait_until)
 from harness.paths import BUILD, SOURCE
+from harness.reports import delivered_in
 
 DELIVERED = pair.SHARED / "delivered"
 CONFIG = "/disk/pinfold.toml"  # node2's
@@ -84,9 +84,8 @@ class PairGrid(Grid):
     def delivered(self, job, host, count=1):
         """Waits for so many reports of the job from this host."""
         def found():
-            lines = [line for path in sorted(DELIVERED.glob(f"{host}.*.jsonl"))
-                     for line in path.read_text().split("\n")[:-1]]
-            runs = {r["run_id"]: r for r in map(json.loads, lines) if r["job"] == job.number}
+            reports = delivered_in(sorted(DELIVERED.glob(f"{host}.*.jsonl")))
+            runs = {r["run_id"]: r for r in reports if r["job"] == job.number}
             return list(runs.values()) if len(runs) >= count else None
         return wait_until(found, f"the report from {host}", pause=0.5)
 

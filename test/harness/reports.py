@@ -70,6 +70,11 @@ def slurm_task(index, array=4, seconds=3600.0, needed=6 * GIB, busy=3.0, option=
         "cpu": {"user_seconds": busy * seconds, "system_seconds": 0.0}} | changes)
 
 
+def delivered_in(paths):
+    """The reports in these files, without a last line that is still being written."""
+    return [json.loads(line) for path in paths for line in path.read_text().split("\n")[:-1]]
+
+
 def jsonl(*reports):
     return b"".join(json.dumps(r, separators=(",", ":")).encode() + b"\n" for r in reports)
 

@@ -1,6 +1,5 @@
 """A real Slurm on two machines, with slurmdbd. Each node has one Pinfold for all the tests."""
 
-import json
 import re
 import subprocess
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from harness import pair
 from harness.node import Process
 from harness.paths import BUILD, SOURCE
+from harness.reports import delivered_in
 from harness.slurm import LOGS, accounts, ours_in, wait_until
 
 NODES = "node1", "node2"
@@ -84,8 +84,7 @@ class Cluster:
         return wait_until(read, f"output from job {job}")[0]
 
     def reports(self):
-        return [json.loads(line) for path in DELIVERED.glob("*.jsonl")
-                for line in path.read_text().split("\n")[:-1]]
+        return delivered_in(DELIVERED.glob("*.jsonl"))
 
     def await_reports(self, job, count=2):
         """Those that were delivered, by their start and then by node."""

@@ -1,12 +1,12 @@
 """Two releases that test/upgrade/run has staged, and /usr/local, where a guest installs them."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
 
 from harness.kernel import wait_until
 from harness.paths import BUILD
+from harness.reports import delivered_in
 
 STAGES = BUILD / "test/upgrade"
 PREFIX = Path("/usr/local")
@@ -58,8 +58,7 @@ class Inbox:
         node.configure(delivery={"directory": self.directory})
 
     def run_ids(self):
-        return {json.loads(line)["run_id"] for path in self.directory.iterdir()
-                for line in path.read_text().split("\n")[:-1]}
+        return {report["run_id"] for report in delivered_in(self.directory.iterdir())}
 
     def await_all(self):
         """Waits until it has every report of the spool, without anyone's help."""

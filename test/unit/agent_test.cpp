@@ -52,11 +52,22 @@ TEST(History, ALateReadingStandsForTheTimeThatItWasAwaited) {
   EXPECT_EQ(stretch.joules, 400);
 }
 
+// A period that is a second longer than the last answer reaches one more of those that are kept.
+size_t periods_kept(const History& history, Duration now) {
+  Duration seen{};
+  for (size_t count = 0;; ++count) {
+    const Duration longer = history.recall("a", now, seen + 1s).span;
+    if (longer == seen) return count;
+    seen = longer;
+  }
+}
+
 TEST(History, ADayIsKeptInLittleSpaceAndEachPeriodIsMetClosely) {
   History history;
   Duration now{};
   while (now < 30h) history.add({reading({})}, {}, now += 5s, 5s);
-  EXPECT_LT(history.size(), 400);
+  EXPECT_GT(periods_kept(history, now), 100);
+  EXPECT_LT(periods_kept(history, now), 400);
   for (const Duration period : {5s, 60s, 3600s, 86400s}) {
     const Period stretch = history.recall("a", now, period);
     EXPECT_GE(stretch.span, period);
@@ -64,7 +75,7 @@ TEST(History, ADayIsKeptInLittleSpaceAndEachPeriodIsMetClosely) {
     EXPECT_EQ(stretch.joules, 100 * seconds(stretch.span));
   }
   history.add({}, {}, now + 24h, 5s);
-  EXPECT_EQ(history.size(), 0);
+  EXPECT_EQ(history.recall("a", now + 24h, 100h).span, 0s);
 }
 
 TEST(ClientNames, AUsersSubordinateIdsAreOneClient) {

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "base/log.h"
 #include "base/text.h"
+#include "job/job.h"
 #include "shepherd/spawn.h"
 
 namespace pinfold::gridengine {
@@ -146,8 +146,7 @@ void Hooks::on_signal(int signal) {
 }
 
 void Hooks::log_failure(const Status& status, std::string_view what) const {
-  if (!status.failed_as(ErrorKind::gone))
-    log::if_failed(status, concat("job ", run_.id(), ": ", what));
+  run_.internals().log_failure(status, what);
 }
 
 // `qrsh -inherit` returns before its task's sge_shepherd has ended, which is no rogue.

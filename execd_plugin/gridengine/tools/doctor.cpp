@@ -25,12 +25,6 @@ using doctor::Findings;
 
 constexpr const char* kShepherd = "pinfold-shepherd";
 
-// qconf breaks long lines with a backslash.
-std::string unfolded(std::string text) {
-  for (size_t at = 0; (at = text.find("\\\n", at)) != std::string::npos;) text.replace(at, 2, " ");
-  return text;
-}
-
 // A list's entries are separated by any of these.
 std::string with_blanks(std::string list) {
   std::ranges::replace_if(
@@ -66,9 +60,9 @@ class ClusterSettings {
  public:
   static Result<ClusterSettings> read() {
     ClusterSettings settings;
-    settings.global_ = unfolded(TRY(ask({"qconf", "-sconf"})));
+    settings.global_ = doctor::unfolded(TRY(ask({"qconf", "-sconf"})));
     // It fails for a host that has no configuration of its own.
-    settings.local_ = unfolded(ask({"qconf", "-sconf", proc::host_name()}).value_or(""));
+    settings.local_ = doctor::unfolded(ask({"qconf", "-sconf", proc::host_name()}).value_or(""));
     return settings;
   }
 
@@ -198,7 +192,7 @@ Status check_gpus(const std::string& name, const std::vector<Device>& devices,
     return {};
   }
   const std::string host = proc::host_name();
-  const std::string entry = unfolded(TRY(ask({"qconf", "-se", host})));
+  const std::string entry = doctor::unfolded(TRY(ask({"qconf", "-se", host})));
   const std::string values = with_blanks(std::string(field(entry, "complex_values").value_or("")));
   if (const auto ids = map_ids(values, name); !ids.empty()) {
     check_map(name, ids, devices, findings);

@@ -42,9 +42,8 @@ std::optional<Line> parse_line(std::string_view text) {
 
 void read_stack(const std::string& directory, const std::string& name, unsigned depth,
                 std::vector<Line>& stack) {
-  std::string text =
-      read_file(name.starts_with('/') ? name : concat(directory, '/', name)).value_or("");
-  for (size_t at = 0; (at = text.find("\\\n", at)) != std::string::npos;) text.replace(at, 2, " ");
+  const std::string text = doctor::unfolded(
+      read_file(name.starts_with('/') ? name : concat(directory, '/', name)).value_or(""));
   for (const std::string_view row : split(text, '\n')) {
     const std::optional<Line> line = parse_line(row);
     if (!line) continue;

@@ -44,7 +44,7 @@ Status send_zones(const Master& master, const job::Host& host, const Directory& 
 std::string node_name(const Event& event) {
   if (!event.node.empty()) return event.node;
   const std::string host = proc::host_name();
-  return host.substr(0, host.find('.'));
+  return std::string(proc::short_name(host));
 }
 
 Result<unsigned> threads_per_core(const Master& master, const Directory& notes,

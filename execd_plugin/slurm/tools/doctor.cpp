@@ -11,6 +11,7 @@
 
 #include "base/directory.h"
 #include "base/fd.h"
+#include "base/same_file.h"
 #include "base/text.h"
 #include "device/inventory.h"
 #include "doctor/programs.h"
@@ -93,13 +94,6 @@ std::optional<std::string> locate_plugin(const std::string& name, std::string_vi
     if (access(path.c_str(), R_OK) == 0) return path;
   }
   return std::nullopt;
-}
-
-bool is_same_file(const std::string& one, const std::string& other) {
-  struct stat first {};
-  struct stat second {};
-  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 void check_options(const PluginLine& line, const Config& config, Findings& findings) {
@@ -270,7 +264,7 @@ Status check_gpus(const Config& config, const std::optional<Slurmd>& slurmd, Fin
   const std::string host = proc::host_name();
   const bool is_named = slurmd && !slurmd->options.node.empty();
   const auto node = ask({"scontrol", "show", "node",
-                         is_named ? slurmd->options.node : host.substr(0, host.find('.'))});
+                         is_named ? slurmd->options.node : std::string(proc::short_name(host))});
   const auto lists_gpus = [](std::string_view word) {
     return word.starts_with("Gres=") && mentions(word, "gpu:");
   };

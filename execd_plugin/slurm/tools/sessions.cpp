@@ -15,7 +15,8 @@ Result<std::vector<Allocation>> allocations_of(const Config& /*config*/,
   if (!slurmd) return allocations;
   const std::string host = proc::host_name();
   const SlurmdOptions& options = slurmd->options;
-  const std::string node = options.node.empty() ? host.substr(0, host.find('.')) : options.node;
+  const std::string node =
+      options.node.empty() ? std::string(proc::short_name(host)) : options.node;
   // The empty name keeps srun from naming the job after its command.
   std::vector<std::string> environment{
       concat("PATH=", parent_path(parent_path(slurmd->program)), "/bin:/usr/bin:/bin"),

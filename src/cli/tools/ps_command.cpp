@@ -7,20 +7,14 @@
 #include "job/outside.h"
 #include "proc/account.h"
 #include "proc/timed_read.h"
+#include "terminal/figures.h"
 #include "terminal/output.h"
 
 namespace pinfold::cli {
 namespace {
 
-constexpr const char* kUnknown = "-";
-
-template <typename T>
-std::string cell(const std::optional<T>& value) {
-  if constexpr (std::is_same_v<T, Duration>) {
-    return value ? format_duration(*value) : kUnknown;
-  } else {
-    return value ? printable(concat(*value), 60) : kUnknown;
-  }
+std::string cell(const std::optional<std::string>& text) {
+  return text ? printable(*text, 60) : kUnknownFigure;
 }
 
 std::vector<std::string> row(const job::Listing& job) {
@@ -30,11 +24,11 @@ std::vector<std::string> row(const job::Listing& job) {
           job.state + (job.degraded ? ",degraded" : ""),
           to_string(grant.job_class),
           job.cpus.list(),
-          cell(job.held_memory),
-          cell(grant.memory),
-          cell(job.processes),
-          cell(job.wall_time),
-          cell(job.cpu_time),
+          shown(job.held_memory),
+          shown(grant.memory),
+          shown(job.processes),
+          shown(job.wall_time),
+          shown(job.cpu_time),
           cell(job.command)};
 }
 
@@ -48,7 +42,7 @@ Result<std::string> outside_listing(const job::Host& host, bool json) {
   for (size_t i = 0; i < all.size(); ++i) {
     const auto& [pid, uid, held, cpu_time, cgroup] = all[i];
     const std::string user = proc::user_name(uid);
-    rows.push_back({concat(pid), printable(user, 60), cell(held), cell(cpu_time),
+    rows.push_back({concat(pid), printable(user, 60), shown(held), shown(cpu_time),
                     printable(cgroup, 60), printable(named[i].command, 60)});
     lines += dump({{"pid", pid},
                    {"user", user},

@@ -7,6 +7,7 @@
 #include "report/html/job.h"
 #include "report/html/series.h"
 #include "report/html/sums.h"
+#include "report/read/runs.h"
 #include "report/render/page.h"
 #include "report/render/series_text.h"
 #include "report/render/sums.h"
@@ -153,7 +154,7 @@ class JobsAnswer : public ReportAnswer {
   bool is_second_member(const report::Report& report) {
     const auto& origin = report.origin;
     // Its number is a pid, so it is no task.
-    if (query_.filter.job && origin && origin->scheduler == kLocalScheduler) return false;
+    if (query_.filter.job && accounting::is_local(report)) return false;
     numbers_.insert(accounting::whole_id(report));
     if (origin && origin->id.find('_') != std::string::npos) slurm_tasks_.insert(origin->id);
     return numbers_.size() > 1 || slurm_tasks_.size() > 1;

@@ -44,7 +44,7 @@ void filter_options(Parser& parser, accounting::Filter& filter) {
   parser.option("since", "TIME", "ended then or later: 2026-01-05[T09:00] in UTC, or 7d ago",
                 filter.since, moment);
   parser.option("until", "TIME", "ended before then", filter.until, moment);
-  parser.flag("watched", "jobs in watch mode: whom enforcing would have hit, and how",
+  parser.flag("watched", "jobs in watch mode: who would have been affected by the limits",
               filter.watched);
 }
 

@@ -15,7 +15,7 @@ namespace pinfold::cli {
 struct ReportQuery {
   enum class View {
     list,     // a line for each report
-    watched,  // whom enforcing would have hit
+    watched,  // who would have been affected by the limits
     jobs,     // a job's page, or the summary of an array or of the jobs of one name
     sums,     // and wasters
   };

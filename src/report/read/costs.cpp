@@ -1,13 +1,11 @@
 #include "report/read/costs.h"
 
+#include "config/rates_table.h"
+
 namespace pinfold::accounting {
 
-bool has_prices(const config::Prices& prices) {
-  return prices.core_hour || prices.gpu_hour || prices.memory_gib_hour;
-}
-
 bool has_prices(const config::Rates& rates) {
-  return has_prices(rates.usual) || !rates.by_queue.empty();
+  return config::has_prices(rates.usual) || !rates.by_queue.empty();
 }
 
 config::Prices prices_for(const config::Rates& rates, std::string_view queue) {
@@ -22,7 +20,7 @@ config::Prices prices_for(const config::Rates& rates, std::string_view queue) {
 
 std::optional<double> cost_of(const Entry& entry, const Hours& hours,
                               const config::Prices& prices) {
-  if (!has_prices(prices)) return std::nullopt;
+  if (!config::has_prices(prices)) return std::nullopt;
   const std::pair<std::optional<double>, std::optional<double>> items[] = {
       {prices.core_hour, hours.core},
       {prices.gpu_hour, hours.gpu},

@@ -9,7 +9,6 @@
 
 namespace pinfold::accounting {
 
-[[nodiscard]] bool has_prices(const config::Prices& prices);
 [[nodiscard]] bool has_prices(const config::Rates& rates);
 [[nodiscard]] config::Prices prices_for(const config::Rates& rates, std::string_view queue);
 

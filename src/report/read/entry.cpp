@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "device/id.h"
 #include "report/moments.h"
+#include "report/reason_names.h"
 #include "report/report.h"
 #include "report/verdict.h"
 
@@ -54,8 +55,8 @@ class EntryBuilder {
       return Error{concat("it is not a report: ", invalid_member_,
                           " has a value of the wrong type or range")};
     entry_.id = {*job_, *task_};
-    const auto reason = static_cast<report::Reason>(std::ranges::find(kReasons, entry_.reason) -
-                                                    std::begin(kReasons));
+    const auto reason = static_cast<report::Reason>(
+        std::ranges::find(report::kReasons, entry_.reason) - std::begin(report::kReasons));
     const auto oom_kills = std::get<figure_column("oom_kills")>(entry_.figures).integer;
     entry_.outcome = outcome_named(outcome_).value_or(
         report::outcome_by_end(reason, entry_.code > 0U, oom_kills > 0U));
@@ -193,7 +194,7 @@ class EntryBuilder {
       if (key == "code") take(value, key, entry_.code);
       if (key == "signal") take(value, key, entry_.signal);
       if (key == "reason" && take(value, key, entry_.reason) &&
-          std::ranges::count(kReasons, entry_.reason) == 0) {
+          std::ranges::count(report::kReasons, entry_.reason) == 0) {
         reject("exit.reason");
       }
     });

@@ -19,7 +19,6 @@
 namespace pinfold::accounting {
 
 inline constexpr size_t kDeepestNesting = 64;
-inline constexpr std::string_view kReasons[] = {"exited", "signaled", "oom", "timeout", "lost"};
 
 // The value in a FigureColumn. Its type decides which member can be set.
 struct FigureValue {
@@ -51,7 +50,7 @@ struct Entry {
   std::string_view started;  // as format_timestamp() writes them
   std::string_view ended;
   std::optional<double> wall_seconds;
-  std::string_view reason;  // one of kReasons
+  std::string_view reason;  // one of report::kReasons
   std::optional<uint64_t> code;
   std::optional<uint64_t> signal;
   Outcome outcome = Outcome::ok;

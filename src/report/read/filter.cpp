@@ -4,6 +4,7 @@
 #include <cerrno>
 
 #include "base/text.h"
+#include "report/reason_names.h"
 #include "resource/origin.h"
 
 namespace pinfold::accounting {
@@ -69,7 +70,7 @@ bool Filter::admits(const Entry& entry) const {
 }
 
 Status check_outcome(std::string_view word) {
-  if (outcome_named(word) || std::ranges::count(kReasons, word) > 0) return {};
+  if (outcome_named(word) || std::ranges::count(report::kReasons, word) > 0) return {};
   return Error{"invalid outcome " + quote(word),
                concat("choose from ", join(kOutcomes, ", "), ", exited, signaled"), EINVAL};
 }

@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "proc/host.h"
 #include "report/moments.h"
 #include "report/verdict.h"
 
@@ -111,11 +112,6 @@ std::optional<Duration> wall_time_of(const Run& run, const Report& leader) {
   return last ? std::optional(std::max<Duration>(*last - *first, {})) : std::nullopt;
 }
 
-// A scheduler may give a host's name with its domain in one place, and without it in another.
-std::string_view short_name(std::string_view name) {
-  return name.substr(0, name.find('.'));
-}
-
 void count_hosts(const Run& run, Whole& whole) {
   struct Component {
     std::set<std::string_view> reported;
@@ -126,7 +122,7 @@ void count_hosts(const Run& run, Whole& whole) {
   std::map<JobId, Component> components;
   for (const Report& report : run) {
     Component& component = components[report.id];
-    component.reported.insert(short_name(report.node()));
+    component.reported.insert(proc::short_name(report.node()));
     ++component.reports;
     if (!report.origin) continue;
     component.count = std::max<size_t>(component.count, report.origin->host_count.value_or(0));
@@ -136,7 +132,7 @@ void count_hosts(const Run& run, Whole& whole) {
     whole.host_count += std::max(component.count, component.reports);
     if (component.hosts == nullptr || component.count <= component.reports) continue;
     for (const AllocatedHost& host : *component.hosts) {
-      if (!component.reported.contains(short_name(host.name))) whole.missing.push_back(host);
+      if (!component.reported.contains(proc::short_name(host.name))) whole.missing.push_back(host);
     }
   }
 }
