@@ -59,6 +59,9 @@ Status remove_and_release(Job& job, ReportWriter* writer = nullptr) {
   TRY(can_go ? job.tree.remove(deadline) : enclosure_of(job.record()).undo(job, deadline));
   job.tree = {};
   TRY(remove_private_areas(job));
+  // Freeing a directory's block can wait for the disk, so that too goes beside the flush, and not
+  // under the ledger's lock. The release tries again, and reports a failure.
+  if (writer != nullptr) job.host->store().remove_live(job.record().id).ignore();
   const bool keeps_journal = !is_reported();
   if (keeps_journal) TRY(job.journal.reserve());
   const auto root = job.of_this_boot() ? std::optional(job.record().root) : job.host->usual_root();
