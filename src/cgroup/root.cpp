@@ -6,7 +6,7 @@
 #include <array>
 
 #include "base/directory.h"
-#include "base/json.h"
+#include "base/json_object.h"
 #include "base/text.h"
 
 namespace pinfold::cgroup {
@@ -80,7 +80,7 @@ void to_json(Json& json, const Root& root) {
   json["origin"] = kOrigins[static_cast<size_t>(root.origin)];
   Json& hierarchies = json["hierarchies"] = Json::array();
   for (const Hierarchy& hierarchy : root.hierarchies) {
-    Json& entry = hierarchies.emplace_back();
+    Json& entry = hierarchies.emplace_back(object_with_room(5));
     entry["v2"] = hierarchy.v2;
     entry["directory"] = hierarchy.directory;
     entry["cgroup"] = hierarchy.cgroup;

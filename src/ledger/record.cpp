@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "base/json.h"
+#include "base/json_object.h"
 #include "base/seal.h"
 #include "resource/idle_gpus_json.h"
 
@@ -165,7 +165,7 @@ bool Tasks::remove(const std::string& name) {
 }
 
 std::string encode(const Record& record) {
-  Json json;
+  Json json = object_with_room(25);
   json["job"] = record.id.job;
   json["task"] = record.id.task;
   if (record.started) json["started"] = record.started->time_since_epoch();
@@ -174,7 +174,7 @@ std::string encode(const Record& record) {
 }
 
 std::string encode(const Progress& progress) {
-  Json json;
+  Json json = object_with_room(16);
   json["stage"] = kStages[static_cast<size_t>(progress.stage)];
   if (progress.exit) {
     json["exit"]["code"] = progress.exit->code;

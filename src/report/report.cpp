@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/json_object.h"
 #include "report/reason_names.h"
 #include "report/verdict.h"
 #include "resource/idle_gpus_json.h"
@@ -62,7 +62,7 @@ Outcome Report::outcome() const {
 }
 
 std::string encode(const Report& report) {
-  Json json;
+  Json json = object_with_room(40);
   json["schema"] = kSchema;
   json["job"] = report.id.job;
   json["task"] = report.id.task;

@@ -1,5 +1,5 @@
 // The stored and published forms of this folder's types. Members may be added, and never changed.
-#include "base/json.h"
+#include "base/json_object.h"
 #include "resource/bookings.h"
 #include "resource/device.h"
 #include "resource/grant.h"
@@ -7,6 +7,7 @@
 namespace pinfold {
 
 void to_json(Json& json, const Grant& grant) {
+  json = object_with_room(8);
   json["cpus"] = grant.cpus;
   json["mems"] = grant.mems;
   json["memory_bytes"] = grant.memory;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/json.h"
+#include "base/json_object.h"
 #include "resource/figures.h"
 
 namespace pinfold {
@@ -22,7 +22,9 @@ void raise_peak(std::optional<BytesByNode>& peaks, const std::optional<BytesByNo
 Json& make_member_at(Json& object, const figures::Path& path) {
   Json* member = &object;
   for (const char* key : path) {
-    if (key != nullptr) member = &(*member)[key];
+    if (key == nullptr) continue;
+    if (member->is_null()) *member = object_with_room(8);
+    member = &(*member)[key];
   }
   return *member;
 }
