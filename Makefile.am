@@ -9,7 +9,7 @@ AM_CXXFLAGS = -std=gnu++20 -Wall -Wextra -Wno-missing-field-initializers $(WERRO
   -fstack-protector-strong
 AM_LDFLAGS = -Wl,--gc-sections,--as-needed,-z,relro,-z,now
 # For programs on the launch path: loading libstdc++ would cost more than the rest of a launch.
-LEAN_LINK = $(AM_LDFLAGS) -Wc,-static-libstdc++ -Wc,-static-libgcc $(WITHOUT_LIBM)
+LEAN_LINK = $(AM_LDFLAGS) -Wc,-static-libstdc++ -Wc,-static-libgcc
 
 bin_PROGRAMS =
 bin_SCRIPTS =

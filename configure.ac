@@ -112,18 +112,6 @@ AS_IF([test "x$with_slurm" != xno], [plain_CPPFLAGS=$CPPFLAGS
   CPPFLAGS=$plain_CPPFLAGS])
 AM_CONDITIONAL([HAVE_SLURM], [test "x$have_slurm" = xyes])
 
-dnl Discarded code still makes the linker ask for libm, which every launch would then load. So
-dnl ldexp is taken from libc, and the calls in from_chars(long double) are renamed to nothing.
-AC_MSG_CHECKING([whether lean programs can do without libm])
-WITHOUT_LIBM=-Wl,--push-state,--no-as-needed,-lc,--pop-state,--wrap=fegetround,--wrap=fesetround
-plain_LDFLAGS=$LDFLAGS
-LDFLAGS="$LDFLAGS -std=gnu++20 -static-libstdc++ -Wl,--gc-sections $WITHOUT_LIBM"
-AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <charconv>
-  char text@<:@8@:>@; double real;]], [[std::from_chars(text, text + 8, real);]])],
-  [AC_MSG_RESULT([yes])], [AC_MSG_RESULT([no]); WITHOUT_LIBM=])
-LDFLAGS=$plain_LDFLAGS
-AC_SUBST([WITHOUT_LIBM])
-
 dnl Only the tests and benchmarks need these.
 PKG_CHECK_MODULES([GTEST], [gtest_main gmock], [], [:])
 PKG_CHECK_MODULES([BENCHMARK], [benchmark], [], [:])

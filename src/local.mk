@@ -1,4 +1,4 @@
-# libcore needs no shared library but libc, so a launch loads none.
+# libcore needs no shared library but libc and libm, so a launch loads no other.
 nodist_libcore_la_SOURCES += \
   units/src/base.cpp \
   units/src/cgroup.cpp \

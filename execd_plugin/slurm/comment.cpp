@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cctype>
 #include <cerrno>
+#include <cmath>
 
 #include "base/directory.h"
 #include "base/json.h"
-#include "base/rounding.h"
 
 namespace pinfold::slurm {
 namespace {
@@ -35,7 +35,7 @@ std::string program_of(const std::string& command) {
 }
 
 std::optional<double> rounded(std::optional<double> figure) {
-  return figure ? std::optional(nearest(*figure * 100) / 100) : std::nullopt;
+  return figure ? std::optional(std::round(*figure * 100) / 100) : std::nullopt;
 }
 
 std::optional<double> rounded(std::optional<Duration> span) {

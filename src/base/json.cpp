@@ -1,6 +1,6 @@
 #include "base/json.h"
 
-#include "base/rounding.h"
+#include <cmath>
 
 namespace pinfold {
 namespace {
@@ -45,7 +45,7 @@ const Json* find_member(const Json& object, const char* key) {
 void check_whole(const Json& json, double least, double bound) {
   if (!json.is_number_float()) return;
   const auto real = json.get<double>();
-  if (real >= least && real < bound && nearest(real) == real) return;
+  if (real >= least && real < bound && std::round(real) == real) return;
   throw std::invalid_argument(dump(json) + " is not a whole number, or is too large");
 }
 

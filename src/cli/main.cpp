@@ -1,4 +1,4 @@
-// pinfold: the program on the launch path. It loads no shared library but libc, and hands the
+// pinfold: the program on the launch path. It loads only libc and libm, and hands the
 // commands that need more to pinfold-tools.
 #include <unistd.h>
 

@@ -1,9 +1,8 @@
 #include "device/tally.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
-
-#include "base/rounding.h"
 
 namespace pinfold::device {
 namespace {
@@ -11,7 +10,7 @@ namespace {
 // A double holds whole numbers of bytes exactly up to 8 PiB.
 std::optional<Bytes> to_bytes(std::optional<double> count) {
   if (!count) return std::nullopt;
-  return Bytes{static_cast<uint64_t>(nearest(std::clamp(*count, 0.0, 0x1p63)))};
+  return Bytes{static_cast<uint64_t>(std::round(std::clamp(*count, 0.0, 0x1p63)))};
 }
 
 }  // namespace

@@ -1,12 +1,13 @@
 #include "device/usage.h"
 
+#include <cmath>
+
 #include "base/json.h"
-#include "base/rounding.h"
 
 namespace pinfold::device {
 
 std::optional<double> to_thousandths(std::optional<double> value) {
-  return value ? std::optional(nearest(*value * 1000) / 1000) : std::nullopt;
+  return value ? std::optional(std::round(*value * 1000) / 1000) : std::nullopt;
 }
 
 void to_json(Json& json, const Figures& figures) {

@@ -1,9 +1,9 @@
 #include "job/sampler.h"
 
 #include <cerrno>
+#include <cmath>
 
 #include "base/log.h"
-#include "base/rounding.h"
 #include "base/text.h"
 #include "job/bindings.h"
 #include "job/device_files.h"
@@ -76,7 +76,7 @@ std::optional<double> Sampler::busy_cpus(const sample::Sample& latest) {
   const Duration span = now - std::exchange(counted_at_, now);
   const std::optional<Duration> before = std::exchange(cpu_time_, total);
   if (!before) return std::nullopt;
-  return nearest(100 * seconds(total - *before) / seconds(span)) / 100;
+  return std::round(100 * seconds(total - *before) / seconds(span)) / 100;
 }
 
 void Sampler::note_peaks(const sample::Sample& latest) {

@@ -1,7 +1,7 @@
 #include "log/syslog.h"
 
-// spdlog and fmt are compiled in, since the programs on the launch path load no library but libc.
-// Without locales and real numbers, fmt needs neither the C++ library's locales nor libm.
+// spdlog and fmt are compiled in, since the programs on the launch path load only libc and libm.
+// Without locales and real numbers, fmt does not need the C++ library's locales.
 #define FMT_HEADER_ONLY 1
 #define FMT_STATIC_THOUSANDS_SEPARATOR ','
 #define FMT_USE_FLOAT 0

@@ -1,7 +1,8 @@
 #include "resource/timeline.h"
 
+#include <cmath>
+
 #include "base/json.h"
-#include "base/rounding.h"
 
 namespace pinfold {
 namespace {
@@ -22,7 +23,7 @@ constexpr std::pair<const char*, Curve Timeline::*> kCurves[] = {
 Json write_curve(const Curve& curve) {
   Json list;
   for (const std::optional<double>& value : curve) {
-    const bool is_whole = value && nearest(*value) == *value;
+    const bool is_whole = value && std::round(*value) == *value;
     list.push_back(is_whole ? Json(static_cast<uint64_t>(*value)) : Json(value));
   }
   return list;

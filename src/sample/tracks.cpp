@@ -1,9 +1,9 @@
 #include "sample/tracks.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/json.h"
-#include "base/rounding.h"
 
 namespace pinfold::sample {
 namespace {
@@ -86,7 +86,8 @@ Figure value_of(const device::Series& point, Keep keep) {
 Curve curve_of(const Track& track, size_t points, Keep keep, double steps = 1) {
   Curve curve(track.empty() ? 0 : points);
   for (size_t i = 0; i < std::min(track.size(), points); ++i) {
-    if (const Figure value = value_of(track[i], keep)) curve[i] = nearest(*value * steps) / steps;
+    if (const Figure value = value_of(track[i], keep))
+      curve[i] = std::round(*value * steps) / steps;
   }
   return curve;
 }
@@ -96,7 +97,7 @@ Json write_track(const Track& track, Keep keep) {
   Json list = Json::array();
   for (const device::Series& point : track) {
     list.push_back(value_of(point, keep));
-    list.push_back(static_cast<int64_t>(nearest(point.seconds * 1e6)));
+    list.push_back(static_cast<int64_t>(std::round(point.seconds * 1e6)));
   }
   return list;
 }

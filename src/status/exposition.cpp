@@ -3,7 +3,6 @@
 #include <charconv>
 #include <cmath>
 
-#include "base/rounding.h"
 #include "base/text.h"
 
 namespace pinfold::status {
@@ -12,7 +11,7 @@ namespace {
 // With the fewest digits that give the same number back, and sizes without an exponent.
 void append_number(std::string& text, double number) {
   char digits[40];
-  const bool whole = std::abs(number) <= 0x1p64 && number == nearest(number);
+  const bool whole = std::abs(number) <= 0x1p64 && number == std::round(number);
   const auto written =
       whole ? std::to_chars(digits, std::end(digits), number, std::chars_format::fixed)
             : std::to_chars(digits, std::end(digits), number);

@@ -1,8 +1,7 @@
 #include "terminal/figures.h"
 
 #include <algorithm>
-
-#include "base/rounding.h"
+#include <cmath>
 
 namespace pinfold {
 
@@ -38,7 +37,7 @@ std::string percent(std::optional<double> fraction) {
 
 std::string bar(std::optional<double> fraction, const Palette& palette) {
   constexpr size_t kWidth = 20;
-  const size_t filled = nearest(std::clamp(fraction.value_or(0), 0.0, 1.0) * kWidth);
+  const size_t filled = std::round(std::clamp(fraction.value_or(0), 0.0, 1.0) * kWidth);
   const std::string figure = percent(fraction);
   return concat('[', palette.paint(Colour::cyan, std::string(filled, '#')),
                 palette.paint(Colour::faint, std::string(kWidth - filled, fraction ? '.' : ' ')),

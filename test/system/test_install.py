@@ -57,9 +57,9 @@ def test_an_installed_tree_finds_its_own_helpers(prefix):
 
 @unsanitized("their runtimes need more libraries")
 @pytest.mark.parametrize("program", ["pinfold", "pinfold-shepherd"])
-def test_a_launch_loads_no_library_but_libc(prefix, program):
+def test_a_launch_loads_no_library_but_libc_and_libm(prefix, program):
     needed = re.findall(r"NEEDED.*\[(lib.*)]", output("readelf", "-d", prefix / "bin" / program))
-    assert needed == ["libc.so.6"]
+    assert sorted(needed) == ["libc.so.6", "libm.so.6"]
 
 
 def test_every_help_has_examples_and_is_in_a_man_page(prefix, commands):

@@ -6,7 +6,6 @@
 
 #include "base/directory.h"
 #include "base/id_set.h"
-#include "base/rounding.h"
 #include "base/seal.h"
 #include "base/signal_names.h"
 #include "base/text.h"
@@ -62,14 +61,6 @@ TEST(Duration, IsReadInEachForm) {
   for (const char* text : {"", "s", "-1", "1:30", "1:60:00", "1h30", "5w", "99999d"}) {
     EXPECT_FALSE(parse_duration(text)) << text;
   }
-}
-
-TEST(Rounding, AgreesWithTheMathsLibrary) {
-  for (const double value : {0.0, 0.49999999999999994, 0.5, 2.5, 0x1p52 - 0.5, 1e300, HUGE_VAL}) {
-    EXPECT_EQ(nearest(value), std::round(value)) << value;
-    EXPECT_EQ(nearest(-value), std::round(-value)) << -value;
-  }
-  EXPECT_TRUE(std::isnan(nearest(NAN)));
 }
 
 TEST(Timestamp, IsUtcToTheMillisecond) {

@@ -59,7 +59,7 @@ Result<std::optional<Fd>> await_turn(const std::string& name, const Directory& n
 }
 
 Duration random_pause(Duration longest) {
-  // The last digits of the uptime are random enough, and <random> would have us load libm.
+  // The last digits of the uptime are random enough.
   const double part = static_cast<double>(uptime().count() % 1000003) / 1000003;
   return std::chrono::duration_cast<Duration>(longest * (1 + part) / 2);
 }
