@@ -1,9 +1,9 @@
 #include "execd_plugin/gridengine/host_share.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdlib>
 
-#include "base/rounding.h"
 #include "base/text.h"
 
 namespace pinfold::gridengine {
@@ -52,7 +52,7 @@ uint64_t microseconds_in(std::optional<Duration> time) {
 }
 
 uint64_t rounded(double value) {
-  return static_cast<uint64_t>(nearest(std::max(value, 0.0)));
+  return static_cast<uint64_t>(std::round(std::max(value, 0.0)));
 }
 
 uint64_t excess(uint64_t amount, uint64_t over) {
