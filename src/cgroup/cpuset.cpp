@@ -1,5 +1,7 @@
 #include "cgroup/cpuset.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +27,19 @@ Set follow(const Set& child, const Set& before, const Set& after) {
   return child == before || kept.empty() ? after : kept;
 }
 
+// A directory has two links, and one more for each directory in it.
+bool is_childless(const Directory& parent, const std::string& name) {
+  struct stat status {};
+  return fstatat(parent.fd(), name.c_str(), &status, 0) == 0 && status.st_nlink == 2;
+}
+
+Status write_change(const Hierarchy& hierarchy, const Directory& cgroup, const Binding& from,
+                    const Binding& to) {
+  if (to.cpus.empty() || to.mems.empty()) return write_cpuset(hierarchy, cgroup, to);
+  if (to.cpus != from.cpus) TRY(cgroup.set(setting(hierarchy, "cpus"), to.cpus.list()));
+  return to.mems == from.mems ? Status() : cgroup.set(setting(hierarchy, "mems"), to.mems.list());
+}
+
 // A v1 child must stay within its parent at every step: all grow first, parents ahead, and then all
 // shrink, children ahead. Sets `emptied` if hotplug had left one with nothing.
 Status rebind_v1(const Group& job, const Binding& wanted,
@@ -32,6 +47,7 @@ Status rebind_v1(const Group& job, const Binding& wanted,
   const Hierarchy& hierarchy = job.hierarchy;
   const Binding before = TRY(read_cpuset(hierarchy, job.directory));
   std::map<std::string, Binding> targets;  // by path
+  std::map<std::string, Binding> grown;
   TRY(walk(job.directory, Order::parents_first, [&](const Directory& cgroup) -> Status {
     const Binding present = TRY(read_cpuset(hierarchy, cgroup));
     emptied |= present.cpus.empty() || present.mems.empty();
@@ -44,12 +60,13 @@ Status rebind_v1(const Group& job, const Binding& wanted,
       target.mems = follow(present.mems, before.mems, room.mems);
     }
     targets[cgroup.path()] = target;
-    return write_cpuset(hierarchy, cgroup,
-                        {present.cpus | target.cpus, present.mems | target.mems});
+    grown[cgroup.path()] = {present.cpus | target.cpus, present.mems | target.mems};
+    return write_change(hierarchy, cgroup, present, grown[cgroup.path()]);
   }));
   return walk(job.directory, Order::deepest_first, [&](const Directory& cgroup) {
     const auto target = targets.find(cgroup.path());
-    return target == targets.end() ? Status() : write_cpuset(hierarchy, cgroup, target->second);
+    if (target == targets.end()) return Status();
+    return write_change(hierarchy, cgroup, grown[cgroup.path()], target->second);
   });
 }
 
@@ -59,12 +76,13 @@ Status bring_back(const Tree& job, const Group& cpuset) {
   if (&tracker == &cpuset.directory) return {};
   for (const std::string& name : TRY(tracker.list_directories())) {
     const auto leaf = tracker.child(name);
-    const auto home = cpuset.directory.child(name);
-    if (!leaf || !home) continue;
-    const std::vector<pid_t> present = TRY(processes(*home));
+    if (!leaf) continue;
+    const auto own = cpuset.directory.child(name);
+    const Directory& home = own ? *own : cpuset.directory;
+    const std::vector<pid_t> present = TRY(processes(home));
     for (const pid_t pid : TRY(processes(*leaf))) {
       if (std::binary_search(present.begin(), present.end(), pid)) continue;
-      TRY(unless_vanished(home->set("cgroup.procs", std::to_string(pid))));
+      TRY(unless_vanished(home.set("cgroup.procs", std::to_string(pid))));
     }
   }
   return {};
@@ -139,6 +157,32 @@ Status rebind(const Tree& job, Binding wanted, const std::map<std::string, CpuSe
     moved = rebind_v1(*cpuset, wanted, narrower, emptied);
   }
   return moved && emptied ? bring_back(job, *cpuset) : moved;
+}
+
+Result<CpuWriter> CpuWriter::open(const Hierarchy& cpuset, const CpuSet& cpus) {
+  CpuWriter writer;
+  writer.root_ = TRY(Directory::open(cpuset.directory));
+  const std::string room = TRY(writer.root_.read(file_in_force(cpuset, "cpus")));
+  writer.cpus_ = follow(cpus, {}, TRY(CpuSet::parse(room)));
+  writer.list_ = writer.cpus_.list();
+  writer.v2_ = cpuset.v2;
+  writer.file_ = '/' + setting(cpuset, "cpus");
+  return writer;
+}
+
+bool CpuWriter::write_to(const std::string& job) const {
+  if (cpus_.empty()) return false;
+  if (v2_) return static_cast<bool>(root_.set(job + file_, list_));
+  const auto file = root_.open_file(job + file_, O_RDWR);
+  char text[4096];
+  const ssize_t size = file ? read(file->get(), text, sizeof text) : -1;
+  const CpuSet present =
+      CpuSet::parse(trim({text, size > 0 ? static_cast<size_t>(size) : 0})).value_or({});
+  if (present.empty()) return false;
+  // The kernel refuses to shrink a cpuset past its children, but lets it grow without them.
+  const bool shrinks = present != cpus_ && (present & cpus_) == cpus_;
+  if (!shrinks && !is_childless(root_, job)) return false;
+  return write(file->get(), list_.data(), list_.size()) > 0;
 }
 
 Status restore_binding(const Tree& job, const Binding& granted,

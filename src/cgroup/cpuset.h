@@ -38,7 +38,23 @@ Status bind_leaf(const Tree& job, const Tree& leaf, const CpuSet& cpus);
 // to their own CPUs, as far as the job still has them.
 Status rebind(const Tree& job, Binding wanted, const std::map<std::string, CpuSet>& narrower = {});
 
-// The same after hotplug, for a job that is to keep `granted`. v2 remembers it unaided.
+// Gives many jobs of one root the same CPUs, with one write for each. Their nodes stay.
+class CpuWriter {
+ public:
+  // `cpuset` is the root's hierarchy with that controller. Jobs get as much of `cpus` as it has.
+  static Result<CpuWriter> open(const Hierarchy& cpuset, const CpuSet& cpus);
+  // False if the job needs rebind(), as it does on v1 if it has leaves or has lost all its CPUs.
+  [[nodiscard]] bool write_to(const std::string& job) const;
+
+ private:
+  Directory root_;
+  bool v2_ = false;
+  std::string file_;
+  CpuSet cpus_;
+  std::string list_;
+};
+
+// rebind() after hotplug, for a job that is to keep `granted`. v2 remembers it unaided.
 Status restore_binding(const Tree& job, const Binding& granted,
                        const std::map<std::string, CpuSet>& narrower);
 

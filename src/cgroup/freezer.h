@@ -16,7 +16,13 @@ inline constexpr Duration kLongestFreeze = std::chrono::seconds(1);
 
 // Returns whether all had stopped by `deadline`. The rest stop when they leave the kernel.
 Result<bool> freeze(const Tree& tree, Duration deadline);
+// The same for a caller who thaws it a moment later. A note on the cgroup tells this from a
+// suspension, in case the caller dies first.
+Result<bool> freeze_briefly(const Tree& tree, Duration deadline);
 Status thaw(const Tree& tree);
+// Thaws the job and those of its leaves that freeze_briefly() has left frozen. Returns whether
+// there was one.
+Result<bool> thaw_abandoned_pauses(const Tree& job);
 // Also thaws the v1 cgroups beneath, where a frozen process does not die of SIGKILL.
 Status thaw_every_level(const Tree& tree);
 // Whether this very cgroup was told to freeze.

@@ -83,7 +83,8 @@ Result<bool> kill_round(const Tree& job, std::optional<ProcessList>& found,
                         const OnFound& on_found) {
   const DeferredSignals until_thawed;
   const Group* freezer = freezer_of(job);
-  const bool frozen = freezer != nullptr && freeze(job, uptime() + kLongestFreeze).value_or(false);
+  const bool frozen =
+      freezer != nullptr && freeze_briefly(job, uptime() + kLongestFreeze).value_or(false);
   std::optional<CpuConfinement> confinement;
   if (freezer == nullptr) confinement.emplace(job);
 
@@ -157,7 +158,7 @@ Result<ProcessList> list_processes(const Tree& tree, const std::vector<pid_t>& s
     pause = std::ranges::find_first_of(inside, few) == inside.end();
   }
   const DeferredSignals until_thawed;
-  const bool frozen = pause && freeze(tree, uptime() + kLongestFreeze).value_or(false);
+  const bool frozen = pause && freeze_briefly(tree, uptime() + kLongestFreeze).value_or(false);
   auto list = list_members(tree, frozen && !freezer->v2(), few);
   if (pause) TRY(unless_vanished(thaw(tree)));
   return list;
@@ -167,7 +168,7 @@ Status signal_all(const Tree& job, int signal, const std::vector<pid_t>& spared)
   if (!job.exists()) return {};
   const bool pause = freezer_of(job) != nullptr && !is_frozen(job);
   const DeferredSignals until_thawed;
-  if (pause) TRY(freeze(job, uptime() + kLongestFreeze));
+  if (pause) TRY(freeze_briefly(job, uptime() + kLongestFreeze));
   Status signalled = signal_members(job.tracker(), signal, spared);
   if (pause) TRY(thaw(job));
   return signalled;

@@ -154,13 +154,14 @@ std::vector<std::string> procs_files(const Tree& job, const Tree& leaf) {
 }
 
 Result<bool> drain(const Tree& job, const Tree& leaf, Quarantine quarantine) {
-  const Tree target = TRY(job.ensure_child(kQuarantine));
+  const auto cpuset = leaf.with("cpuset") == nullptr ? Tree::Cpuset::parents : Tree::Cpuset::own;
+  const Tree target = TRY(job.ensure_child(kQuarantine, cpuset));
   const bool can_freeze = freezer_of(leaf) != nullptr;
   const bool stay_frozen = can_freeze && quarantine == Quarantine::frozen;
   if (stay_frozen) TRY(freeze(target, {}));
   const DeferredSignals until_thawed;
   // Frozen, they can neither fork ahead of the move nor exit and leave their pid to a stranger.
-  if (can_freeze) TRY(freeze(leaf, uptime() + kLongestFreeze));
+  if (can_freeze) TRY((stay_frozen ? freeze : freeze_briefly)(leaf, uptime() + kLongestFreeze));
   const Status moved = move_leaf(leaf, target);
   if (can_freeze && !stay_frozen) TRY(thaw(leaf));
   TRY(moved);
@@ -173,7 +174,7 @@ Result<bool> release_processes(const Tree& tree, const Root& root) {
   const Tree target = TRY(top.ensure_child(kReleased));
   const bool can_freeze = freezer_of(tree) != nullptr;
   const DeferredSignals until_thawed;
-  if (can_freeze) TRY(freeze(tree, uptime() + kLongestFreeze));
+  if (can_freeze) TRY(freeze_briefly(tree, uptime() + kLongestFreeze));
   const Status moved = [&]() -> Status {
     for (const Duration deadline = uptime() + kLongestDrain; uptime() < deadline;) {
       std::vector<pid_t> pids = TRY(processes(tree));

@@ -22,7 +22,7 @@ bool Hierarchy::has(std::string_view controller) const {
 }
 
 bool Hierarchy::has_only(std::string_view controller) const {
-  return !v2 && controllers.size() == 1 && has(controller);
+  return !v2 && controllers.size() == (has("noprefix") ? 2U : 1U) && has(controller);
 }
 
 bool Hierarchy::has_option(std::string_view option) const {

@@ -87,20 +87,21 @@ Result<Tree> Tree::open_child(const std::string& name) const {
   return child;
 }
 
-Result<Tree> Tree::ensure_child(const std::string& name) const {
-  return ensure_in(name, false);
+Result<Tree> Tree::ensure_child(const std::string& name, Cpuset cpuset) const {
+  return ensure_in(name, cpuset, false);
 }
 
-Result<Tree> Tree::ensure_leaf(const std::string& name) const {
-  return ensure_in(name, true);
+Result<Tree> Tree::ensure_leaf(const std::string& name, Cpuset cpuset) const {
+  return ensure_in(name, cpuset, true);
 }
 
-Result<Tree> Tree::ensure_in(const std::string& name, bool only_where_needed) const {
+Result<Tree> Tree::ensure_in(const std::string& name, Cpuset cpuset, bool only_where_needed) const {
   Tree child;
   for (const auto& [hierarchy, parent] : groups_) {
     // v1 forgets a removed child's I/O, so there processes stay in the job's own cgroup.
-    const bool is_spared =
-        hierarchy.has("blkio") || (only_where_needed && !needs_leaves(*this, hierarchy));
+    const bool is_spared = hierarchy.has("blkio") ||
+                           (cpuset == Cpuset::parents && hierarchy.has_only("cpuset")) ||
+                           (only_where_needed && !needs_leaves(*this, hierarchy));
     if (is_spared && &parent != &tracker().directory) continue;
     auto made = parent.ensure_child(name, kMode);
     if (!made && made.error().code == ENOMEM) {

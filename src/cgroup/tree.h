@@ -38,17 +38,20 @@ class Tree {
 
   // The cgroup `name` beneath this one, in the hierarchies that have it.
   Result<Tree> open_child(const std::string& name) const;
+  // A v1 cpuset must lie within its parent's, so each child that has one of its own costs a write
+  // whenever the parent's changes. A hierarchy that has other work to do gets the child anyway.
+  enum class Cpuset : bool { own, parents };
   // Makes it where it is missing. A v1 cpuset starts with its parent's CPUs and nodes.
-  Result<Tree> ensure_child(const std::string& name) const;
+  Result<Tree> ensure_child(const std::string& name, Cpuset cpuset = Cpuset::own) const;
   // The same for a task, in only those hierarchies where it needs a cgroup of its own. In the
   // others its processes belong in the job's.
-  Result<Tree> ensure_leaf(const std::string& name) const;
+  Result<Tree> ensure_leaf(const std::string& name, Cpuset cpuset) const;
 
   // Removes the cgroup and all beneath it. EBUSY if a process is still there at `deadline`.
   Status remove(Duration deadline) const;
 
  private:
-  Result<Tree> ensure_in(const std::string& name, bool only_where_needed) const;
+  Result<Tree> ensure_in(const std::string& name, Cpuset cpuset, bool only_where_needed) const;
 
   std::vector<Group> groups_;
 };

@@ -1,11 +1,47 @@
+#include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "helper/caller.h"
 #include "job/lifecycle.h"
+#include "job/sweep.h"
 #include "terminal/output.h"
 
 namespace pinfold::cli {
+namespace {
+
+Result<Config> become_sweeper(Arguments arguments) {
+  Parser parser({"gc --background", "Recovers this host after a start. Pinfold runs this itself."});
+  // A helper's environment is bare, so it cannot work out a user's default directories.
+  std::string state_dir;
+  std::string spool_dir;
+  parser.option("state-dir", "DIR", "the jobs' state_dir", state_dir);
+  parser.option("spool-dir", "DIR", "the jobs' spool_dir", spool_dir);
+  Config config = TRY(parser.parse(arguments)).config;
+  if (!state_dir.empty()) config.state_dir = state_dir;
+  if (!spool_dir.empty()) config.spool_dir = spool_dir;
+  TRY(helper::Caller::fork_away());
+  return config;
+}
+
+// The process behind job::start_background_sweep(). It answers before it begins.
+Result<int> gc_in_background(Arguments arguments) {
+  const helper::Caller caller;
+  auto config = become_sweeper(arguments);
+  if (!config) return caller.answer(config.error()).error();
+  caller.answer(helper::Reply{}).ignore();
+  caller.hang_up();
+  const auto host = job::Host::open(std::move(*config));
+  log::if_failed(host, "cannot look for dead jobs");
+  if (host) job::sweep_in_background(**host);
+  return 0;
+}
+
+}  // namespace
 
 Result<int> gc_command(Arguments arguments) {
+  if (arguments.size() > 1 && std::string_view(arguments[1]) == "--background") {
+    return gc_in_background(arguments.subspan(1));
+  }
   Parser parser(
       {"gc",
        "Repairs the ledger, finishes the jobs whose owner has died and reports them as lost, and\n"

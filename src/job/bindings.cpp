@@ -7,15 +7,36 @@
 #include "cgroup/walk.h"
 #include "job/enclosure/enclosure.h"
 #include "job/host_resources.h"
+#include "ledger/floating.h"
 #include "placement/pool.h"
 #include "topology/host.h"
 
 namespace pinfold::job {
 namespace {
 
-using PoolBindings = std::map<std::string, placement::PoolBinding>;  // by pool_key()
+struct PoolMove {
+  placement::PoolBinding to;
+  bool keeps_nodes = false;  // its jobs are known to have `to.mems` already
+};
+using PoolMoves = std::map<std::string, PoolMove>;  // by pool_key()
 
-Status move_job(const Host& host, const JobId& id, const PoolBindings& moved,
+// What is to be done for all the jobs whose marks have one text. With neither, each needs its
+// journal.
+struct Shortcut {
+  bool stays = false;
+  std::optional<cgroup::CpuWriter> writer;
+};
+
+Shortcut shortcut_for(std::string_view text, const PoolMoves& moved) {
+  const auto mark = ledger::decode_mark(text);
+  if (!mark) return {};
+  const auto move = moved.find(mark->pool_key);
+  if (move == moved.end() || !mark->cpuset) return {.stays = true};
+  if (!move->second.keeps_nodes) return {};
+  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, move->second.to.cpus).or_unknown()};
+}
+
+Status move_job(const Host& host, const JobId& id, const PoolMoves& moved,
                 const NodeSet& gpu_nodes) {
   const auto journal = ledger::Journal::open(host.store(), id);
   // Repairs need the ledger's lock, which we hold. Whoever makes them moves the job.
@@ -25,16 +46,31 @@ Status move_job(const Host& host, const JobId& id, const PoolBindings& moved,
   const auto binding = moved.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
   if (binding == moved.end() || !record.grant.floats || !is_enforced(record)) return {};
   const cgroup::Tree tree = TRY(cgroup::Tree::open(record.root, to_string(id)));
-  const cgroup::Binding wanted{binding->second.cpus,
-                               binding->second.mems | (record.grant.mems & gpu_nodes)};
+  const cgroup::Binding wanted{binding->second.to.cpus,
+                               binding->second.to.mems | (record.grant.mems & gpu_nodes)};
   return cgroup::unless_vanished(cgroup::rebind(tree, wanted, journal->progress().bindings));
+}
+
+Status move_jobs(const Host& host, const PoolMoves& moved, const NodeSet& gpu_nodes) {
+  const Directory floating = TRY(host.store().floating());
+  std::map<std::string, Shortcut> shortcuts;  // by the text of a mark
+  for (const std::string& name : TRY(floating.list())) {
+    const auto [known, is_new] = shortcuts.try_emplace(ledger::read_mark(floating, name));
+    Shortcut& shortcut = known->second;
+    if (is_new) shortcut = shortcut_for(known->first, moved);
+    if (shortcut.stays || (shortcut.writer && shortcut.writer->write_to(name))) continue;
+    const auto id = as_job_id(name);
+    const Status status = id ? move_job(host, *id, moved, gpu_nodes) : Status();
+    if (!status) return status.error().during(concat("moving job ", name, " within its pool"));
+  }
+  return {};
 }
 
 }  // namespace
 
 Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
                            const topology::Topology& topology, const Site& site) {
-  PoolBindings moved;
+  PoolMoves moved;
   const Bookings& bookings = ledger.bookings();
   for (const JobClass job_class : {JobClass::shared, JobClass::reclaimed}) {
     for (const auto& [pool, jobs] :
@@ -42,21 +78,20 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
       placement::PoolBinding binding =
           placement::pool_binding(topology, site, bookings, job_class, pool);
       const std::string key = ledger::pool_key(job_class, pool);
-      if (ledger.pool_bindings()[key] != ledger::binding_text(binding.cpus, binding.mems))
-        moved[key] = std::move(binding);
+      const std::string& last = ledger.pool_bindings()[key];
+      if (last == ledger::binding_text(binding.cpus, binding.mems)) continue;
+      const bool keeps_nodes = last.ends_with(ledger::binding_text({}, binding.mems));
+      moved[key] = {std::move(binding), keeps_nodes};
     }
   }
   if (moved.empty()) return {};
 
   TRY(ledger.begin_change());
   // Should a move fail, the next caller must try them all again.
-  for (const auto& [key, binding] : moved) ledger.pool_bindings()[key].clear();
-  for (const JobId& id : TRY(ledger::list_ids(TRY(host.store().floating())))) {
-    const Status status = move_job(host, id, moved, topology.gpu_nodes());
-    if (!status) return status.error().during(concat("moving job ", id, " within its pool"));
-  }
-  for (const auto& [key, binding] : moved)
-    ledger.pool_bindings()[key] = ledger::binding_text(binding.cpus, binding.mems);
+  for (const auto& [key, move] : moved) ledger.pool_bindings()[key].clear();
+  TRY(move_jobs(host, moved, topology.gpu_nodes()));
+  for (const auto& [key, move] : moved)
+    ledger.pool_bindings()[key] = ledger::binding_text(move.to.cpus, move.to.mems);
   return {};
 }
 
@@ -68,6 +103,19 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
   if (root) log::if_failed(cgroup::prepare_root(*root), "cannot prepare the cgroup root");
   return resize_shared_pools(host, ledger, topology,
                              site_within(root, host.config().site, topology));
+}
+
+bool is_where_its_pool_is(const ledger::Record& record, const ledger::Sums& sums) {
+  if (!is_enforced(record)) return true;
+  const auto pool =
+      sums.pool_bindings.find(ledger::pool_key(record.grant.job_class, record.grant.pool));
+  const auto tree = cgroup::Tree::open(record.root, to_string(record.id));
+  if (pool == sums.pool_bindings.end() || !tree) return false;
+  const auto now = cgroup::binding_of(*tree);
+  if (!now) return true;
+  // A job with a GPU has that card's memory node too.
+  return pool->second == ledger::binding_text(now->cpus, now->mems) ||
+         (!record.grant.devices.empty() && pool->second.starts_with(concat(now->cpus, '/')));
 }
 
 bool is_displaced(const Job& job) {

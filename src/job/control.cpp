@@ -89,7 +89,8 @@ Status adopt(Job& job, pid_t pid) {
   job.progress().left_processes = true;
   TRY(job.save());
   job.log_failure(cgroup::exempt_from_rules({process}), "cgrulesengd may move its new process");
-  const cgroup::Tree leaf = TRY(job.tree.ensure_leaf(std::to_string(process)));
+  const cgroup::Tree leaf =
+      TRY(job.tree.ensure_leaf(std::to_string(process), cgroup::Tree::Cpuset::own));
   Status attached = cgroup::attach(job.tree, leaf, process);
   if (!attached) job.log_failure(leaf.remove(uptime()), "cannot remove an unused cgroup");
   return attached;

@@ -9,6 +9,7 @@
 #include "cgroup/walk.h"
 #include "device/inventory.h"
 #include "job/bindings.h"
+#include "job/dead_jobs.h"
 #include "job/enclosure/enclosure.h"
 #include "job/finish.h"
 #include "job/host_resources.h"
@@ -16,6 +17,7 @@
 #include "job/pid_map.h"
 #include "job/recover.h"
 #include "job/site_settings.h"
+#include "job/sweep.h"
 #include "job/unowned_memory.h"
 #include "ledger/repair.h"
 #include "placement/place.h"
@@ -116,7 +118,15 @@ Status check_name_is_free(const Host& host, const ledger::Record& record) {
                     "use another job id, or remove that cgroup");
 }
 
-enum class Try : bool { first, after_recovery };
+enum class Try : bool { may_be_repeated, last };
+
+// What an attempt has seen under the ledger's lock.
+struct Situation {
+  BytesByNode unowned;  // this alone is learnt before
+  Site site;
+  Bookings bookings;
+  bool needs_sweep = false;
+};
 
 Result<Grant> place(const Plan& plan, const Site& site, const Bookings& bookings,
                     const BytesByNode& unowned) {
@@ -131,7 +141,7 @@ Result<Grant> place(const Plan& plan, const Site& site, const Bookings& bookings
 // A watched job that would be refused runs all the same, and books nothing.
 Status add_grant(const Plan& plan, const Site& site, Result<Grant> placed, Try which,
                  ledger::Record& record) {
-  const bool will_try_again = which == Try::first && placed.failed_as(ErrorKind::no_room);
+  const bool will_try_again = which == Try::may_be_repeated && placed.failed_as(ErrorKind::no_room);
   if (!placed && plan.terms.mode == Mode::watch && !will_try_again) {
     record.refusal = printable(placed.error().cause);
     const Request& request = plan.terms.request;
@@ -148,12 +158,13 @@ Status add_grant(const Plan& plan, const Site& site, Result<Grant> placed, Try w
 
 // The cgroups are built under the ledger's lock, so that no change of a pool can pass this job by.
 Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan& plan,
-                           const BytesByNode& unowned, Try which) {
+                           Situation& seen, Try which) {
   ledger::Record record = plan.record;
   record.root = TRY(cgroup::prepare_root(record.root));
-  const Site site = site_within(record.root, host.config().site, plan.topology);
+  const Site& site = seen.site = site_within(record.root, host.config().site, plan.topology);
+  seen.bookings = ledger.bookings();
   TRY(check_name_is_free(host, record));
-  TRY(add_grant(plan, site, place(plan, site, ledger.bookings(), unowned), which, record));
+  TRY(add_grant(plan, site, place(plan, site, seen.bookings, seen.unowned), which, record));
   record.started = std::chrono::system_clock::now();
   record.started_uptime = uptime();
 
@@ -176,31 +187,79 @@ Result<Job> book_and_build(const Host& host, ledger::Ledger& ledger, const Plan&
   return built.error();
 }
 
-Result<Job> attempt(const Host& host, const Plan& plan, Try which) {
-  const BytesByNode unowned =
-      plan.terms.request.memory ? unowned_memory(host, plan.topology) : BytesByNode();
+BytesByNode unowned_memory_for(const Host& host, const Plan& plan) {
+  return plan.terms.request.memory ? unowned_memory(host, plan.topology) : BytesByNode();
+}
+
+Result<Job> attempt(const Host& host, const Plan& plan, Situation& seen,
+                    Try which = Try::may_be_repeated) {
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(host.store()));
   if (!ledger.is_valid()) {
     TRY(ledger::repair(host.store(), ledger, plan.record.root));
-    if (which == Try::first && !TRY(list_jobs(host)).empty()) {
-      return make_error(ErrorKind::no_room, "a crash or a reboot may have left dead jobs");
-    }
+    // A crash or a reboot may have left dead jobs.
+    seen.needs_sweep |= !TRY(list_jobs(host)).empty();
   }
-  auto job = book_and_build(host, ledger, plan, unowned, which);
+  auto job = book_and_build(host, ledger, plan, seen, which);
   if (!job) cgroup::tidy_root(plan.record.root);
   ledger.commit();
   return job;
+}
+
+bool is_blocked(const Result<Job>& job) {
+  return job.failed_as(ErrorKind::no_room) || job.failed_as(ErrorKind::duplicate);
+}
+
+std::vector<JobId> obstacles_to(const Plan& plan, const Error& refusal, const Situation& seen,
+                                const std::vector<DeadJob>& dead) {
+  const JobId& id = plan.record.id;
+  // Once the id is free, the next attempt tells what else is in the way.
+  if (std::ranges::count(dead, id, &DeadJob::id) > 0) return {id};
+  if (refusal.kind == ErrorKind::duplicate) return {};
+  return jobs_in_the_way(dead, seen.bookings, [&](const Bookings& left) {
+    return static_cast<bool>(place(plan, seen.site, left, seen.unowned));
+  });
+}
+
+// Clears away the dead jobs that block this one, and no others. Trouble with them is theirs: the
+// next attempt says whether it stops this one.
+Result<Job> attempt_past_dead_jobs(const Host& host, const Plan& plan, Situation& seen) {
+  DeadJobs dead = TRY(find_dead_jobs(host, plan.record.root));
+  if (dead.bookings && *dead.bookings != seen.bookings) {
+    // Unless a job has come or gone since, a journal has been removed or the ledger is stale.
+    log::if_failed(check_ledger(host), "cannot repair the ledger");
+    dead = TRY(find_dead_jobs(host, plan.record.root));
+  }
+  while (true) {
+    // Even if no job is dead now: another process may just have cleared one away.
+    auto job = attempt(host, plan, seen);
+    const std::vector<JobId> ids =
+        is_blocked(job) ? obstacles_to(plan, job.error(), seen, dead.jobs) : std::vector<JobId>();
+    if (ids.empty()) {
+      seen.needs_sweep |=
+          dead.monitor_is_missing || !std::ranges::all_of(dead.jobs, &DeadJob::is_attended);
+      return job;
+    }
+    Recovery recovery;
+    recover_jobs(host, ids, recovery);
+    log_recovery(recovery);
+    std::erase_if(dead.jobs,
+                  [&](const DeadJob& tried) { return std::ranges::count(ids, tried.id) > 0; });
+    seen.unowned = unowned_memory_for(host, plan);
+  }
 }
 
 }  // namespace
 
 Result<Job> start(const Host& host, const Launch& launch) {
   const Plan plan = TRY(gather(host, launch));
-  auto job = attempt(host, plan, Try::first);
-  if (job.failed_as(ErrorKind::no_room) || job.failed_as(ErrorKind::duplicate)) {
-    // Trouble with other jobs is theirs: the second attempt says whether it stops this one.
-    recover_and_log(host);
-    job = attempt(host, plan, Try::after_recovery);
+  Situation seen{unowned_memory_for(host, plan)};
+  auto job = attempt(host, plan, seen);
+  if (is_blocked(job)) job = attempt_past_dead_jobs(host, plan, seen);
+  if (job.failed_as(ErrorKind::no_room) && plan.terms.mode == Mode::watch) {
+    job = attempt(host, plan, seen, Try::last);
+  }
+  if (seen.needs_sweep) {
+    log::if_failed(start_background_sweep(host), "dead jobs stay until 'pinfold gc' is run");
   }
   if (!job) return job.error().during(concat("job ", launch.id));
   if (const Status spawned = launch.needs_monitor ? spawn_monitor(*job) : Status(); !spawned) {

@@ -1,27 +1,20 @@
 #include "ledger/ledger.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 #include "base/json.h"
 #include "base/log.h"
 #include "base/seal.h"
+#include "ledger/floating.h"
 
 namespace pinfold::ledger {
 namespace {
 
 constexpr Format kFormat{"ledger", 1};
 constexpr const char* kFile = "ledger";
-
-Status mark_floating(const Directory& floating, const JobId& id) {
-  const std::string name = to_string(id);
-  if (mknodat(floating.fd(), name.c_str(), S_IFREG | 0600, 0) == 0 || errno == EEXIST) return {};
-  return unwritable(os_error("make", name).during(floating.path()));
-}
 
 }  // namespace
 
@@ -58,19 +51,19 @@ Result<Ledger> Ledger::lock(const Store& store) {
 
 Status Ledger::rebuild() {
   Sums sums{store_->boot_id};
-  std::vector<JobId> floating;
+  std::map<JobId, Record> floating;
   for (const JobId& id : TRY(list_ids(store_->jobs))) {
     const Journal journal = TRY(Journal::open(*store_, id));
     if (!holds_grant(journal)) continue;
     sums.bookings.add(journal.record().grant);
-    if (journal.record().grant.floats) floating.push_back(id);
+    if (journal.record().grant.floats) floating.emplace(id, journal.record());
   }
   if (!floating.empty() || store_->top.has("floating")) {
     const Directory marks = TRY(store_->floating());
     for (const JobId& id : TRY(list_ids(marks))) {
-      if (!std::ranges::binary_search(floating, id)) TRY(marks.remove_file(to_string(id)));
+      if (!floating.contains(id)) TRY(marks.remove_file(to_string(id)));
     }
-    for (const JobId& id : floating) TRY(mark_floating(marks, id));
+    for (const auto& [id, record] : floating) TRY(mark_floating(marks, record));
   }
   sums_ = std::move(sums);
   is_valid_ = true;
@@ -84,8 +77,12 @@ Result<Journal> Ledger::book(Record record) {
         concat("end it with 'pinfold finish --job ", record.id, "', or use another id"));
   }
   TRY(begin_change());
-  if (record.grant.floats) TRY(mark_floating(TRY(store_->floating()), record.id));
-  Journal journal = TRY(Journal::create(*store_, std::move(record)));
+  if (record.grant.floats) TRY(mark_floating(TRY(store_->floating()), record));
+  const JobId id = record.id;
+  auto created = Journal::create(*store_, std::move(record));
+  // The mark would be believed of the next job with this id.
+  if (!created) store_->top.remove_file(concat("floating/", id)).ignore();
+  Journal journal = TRY(std::move(created));
   const Grant& grant = journal.record().grant;
   sums_.bookings.add(grant);
   if (grant.floats) {

@@ -3,6 +3,7 @@
 #include <sys/random.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <set>
@@ -81,6 +82,31 @@ std::string new_run_id() {
 
 void keep_copy(const Store& store, const Journal& journal, const cgroup::Tree& tree) {
   cgroup::write_note(tree.tracker().directory, kCopyNote, heading(store) + journal.record_line());
+}
+
+Result<bool> agrees_with_journals(const Store& store, const Bookings& bookings,
+                                  const std::optional<cgroup::Root>& root,
+                                  const std::function<bool(const Record&)>& is_in_place) {
+  Bookings sum;
+  std::vector<JobId> floating;
+  const std::vector<JobId> listed = TRY(list_ids(store.jobs));
+  for (const JobId& id : listed) {
+    const auto journal = Journal::open(store, id);
+    if (!journal || journal->progress().stage == Stage::starting) return false;
+    const Record& record = journal->record();
+    if (record.boot_id != store.boot_id || journal->progress().unbooked) continue;
+    sum.add(record.grant);
+    if (!record.grant.floats) continue;
+    if (!is_in_place(record)) return false;
+    floating.push_back(id);
+  }
+  for (const std::string& name : root ? cgroup::list_root(*root) : std::vector<std::string>()) {
+    const auto id = as_job_id(name);
+    if (!id || std::ranges::binary_search(listed, *id)) continue;
+    if (read_copy(store, TRY(cgroup::Tree::open(*root, name)))) return false;
+  }
+  const auto marks = store.top.child("floating");
+  return sum == bookings && floating == (marks ? TRY(list_ids(*marks)) : std::vector<JobId>());
 }
 
 Status repair(const Store& store, Ledger& ledger, const std::optional<cgroup::Root>& root) {

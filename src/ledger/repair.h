@@ -2,6 +2,7 @@
 // a damaged or deleted journal, or a whole lost state directory, books nothing twice.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -17,6 +18,12 @@ namespace pinfold::ledger {
 [[nodiscard]] std::string new_run_id();
 
 void keep_copy(const Store& store, const Journal& journal, const cgroup::Tree& tree);
+
+// Whether repair() would change nothing, as far as can be told without the ledger's lock.
+// `is_in_place` is asked of each job whose CPUs follow its pool.
+Result<bool> agrees_with_journals(const Store& store, const Bookings& bookings,
+                                  const std::optional<cgroup::Root>& root,
+                                  const std::function<bool(const Record&)>& is_in_place);
 
 // Restores each journal that is damaged, or missing though `root` has a cgroup of this store's, and
 // then rebuilds the ledger. Where there is no copy, the grant is read from the cgroup; where there

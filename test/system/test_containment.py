@@ -60,7 +60,7 @@ def nest(node, job, pid):
 @kernels
 @long_on("hybrid")
 def test_cgroups_that_the_job_made_go_too(node, env):
-    job = node.hold("run --job 1", *stray(node, "daemon"), env=env)
+    job = node.hold("run --job 1 --cores 1", *stray(node, "daemon"), env=env)
     nest(node, "1.1", job.task)
     assert kernel.cgroup_of(job.task).endswith("/a b\\/0")
     job.release()

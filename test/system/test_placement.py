@@ -125,7 +125,8 @@ def test_the_shared_pool_shrinks_and_grows_under_a_running_job(node):
     shared = node.hold("run --job 1")
     node.start("2.1")
     joined = node.hold("join --job 2.1")
-    kernel.make_cgroup(kernel.make_cgroup(node.cgroup(f"2.1/{joined.pid}/own")) / "deeper")
+    home = node.cgroup().parent / kernel.cgroup_of(joined.task)[1:]
+    kernel.make_cgroup(kernel.make_cgroup(home / "own") / "deeper")
     assert cpus_of(shared.task) == cpus_of(joined.task) == ALL
 
     node.start("3.1", "--cores 3")
@@ -140,13 +141,14 @@ def test_the_shared_pool_shrinks_and_grows_under_a_running_job(node):
 
 
 @boots("v1")
-@pytest.mark.parametrize("stopped", ["join", "start"])
-def test_a_task_that_joins_while_its_pool_shrinks_follows_the_pool(node, stopped):
-    """One of the two stops at each of its changes to the shared job's cpusets in turn."""
+@pytest.mark.parametrize("stopped, binding", [("join", ""), ("join", "--cpus 3"), ("start", "")])
+def test_a_task_that_joins_while_its_pool_shrinks_follows_the_pool(node, stopped, binding):
+    """One of the two stops at each of its changes to the shared job's cgroups in turn."""
     node.start("1.1")
-    commands = {"join": "join --job 1.1 -- hold", "start": "start --job 2.1 --cpus 0-2"}
+    commands = {"join": f"join --job 1.1 {binding} -- hold", "start": "start --job 2.1 --cpus 0-2"}
+    hierarchy = "cpuset" if binding else "*"  # only a bound task has a cpuset of its own
     for nth in range(1, 20):
-        stop = fault("stop", "mkdir,write", "*/cpuset/pinfold/1.1/*", nth)
+        stop = fault("stop", "mkdir,write", f"*/{hierarchy}/pinfold/1.1/*", nth)
         running = {stopped: node.spawn(commands[stopped], env=stop, stdin=subprocess.PIPE)}
         first = running[stopped]
         wait_until(lambda: first.out or kernel.state_of(first.pid) == "T", "a stop, or none")
@@ -158,7 +160,7 @@ def test_a_task_that_joins_while_its_pool_shrinks_follows_the_pool(node, stopped
         running["start"].ends()
         assert cpus_of(task) == {3}
         node.finish("2.1")
-        assert cpus_of(task) == ALL
+        assert cpus_of(task) == ({3} if binding else ALL)
         running["join"].release()
         if not struck(first):
             break

@@ -159,7 +159,7 @@ def test_gc_waits_for_a_dead_jobs_lock_while_a_sample_is_saved(node):
     with open(node.state_dir / "jobs/1.1") as journal:
         fcntl.flock(journal, fcntl.LOCK_EX)
         gc = node.spawn("gc")
-        wait_until(lambda: kernel.waits_in(gc.pid, "ppoll") or gc.poll() is not None)
+        wait_until(lambda: kernel.awaits_file_lock(gc.pid) or gc.poll() is not None)
     gc.ends()
     assert node.report()["exit"]["reason"] == "lost"
 

@@ -151,7 +151,9 @@ class OwnCgroups final : public Enclosure {
   Status admit(Job& job, const Entry& entry, TaskLeaf& task) const override {
     TRY(check_takes_tasks(job, entry));
     task.leaf_name = entry.is_session ? cgroup::kSessions : task.name;
-    auto leaf = job.tree.ensure_leaf(task.leaf_name);
+    const bool follows_pool = job.record().grant.floats && !entry.cpus && !entry.is_session;
+    using Cpuset = cgroup::Tree::Cpuset;
+    auto leaf = job.tree.ensure_leaf(task.leaf_name, follows_pool ? Cpuset::parents : Cpuset::own);
     if (!leaf) {
       // Some hierarchies may have it.
       task.leaf = job.tree.open_child(task.leaf_name).value_or({});
