@@ -4,6 +4,7 @@ import fcntl
 import os
 import signal
 import subprocess
+import sys
 import uuid
 
 import pytest
@@ -280,6 +281,47 @@ def test_a_journal_that_a_power_cut_brings_back_gets_no_second_report(node):
     spool.write_text(whole + lost)
     assert node.reports()[0] == reported
     assert [(r["job"], r["exit"]["reason"]) for r in node.reports()[1:]] == [(2, "lost")]
+
+
+# Runs a command, and prints how many bytes it and all that it left in the background have read.
+COUNT_READS = """
+import contextlib, ctypes, os, sys
+def bytes_read(): return int(open("/proc/self/io").readline().split()[1])
+PR_SET_CHILD_SUBREAPER = 36
+ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+before = bytes_read()
+status = os.spawnvp(os.P_WAIT, sys.argv[1], sys.argv[1:])
+with contextlib.suppress(ChildProcessError):
+    while True: os.wait()
+print(bytes_read() - before)
+sys.exit(status)
+"""
+
+
+@boots("v2")
+def test_the_first_start_after_a_reboot_reads_the_spool_once(node):
+    jobs = range(1, 11)
+    for job in jobs:
+        node.start(f"{job}.1")
+    journals = {path: path.read_bytes() for path in node.state_dir.glob("jobs/*")}
+    for job in jobs:
+        node.pinfold(f"finish --job {job}.1")
+    spool, rotated = node.spool_dir / "reports.jsonl", node.spool_dir / "reports.jsonl.1"
+    first, second, *_ = spool.read_text().splitlines(keepends=True)
+    other = first.replace('"run_id":"', '"run_id":"0')
+    others = other * ((2 << 20) // len(other))
+    rotated.write_text(others + first)
+    spool.write_text(others + second)
+    for path, content in journals.items():
+        path.write_bytes(content)
+
+    counted = [sys.executable, "-Sc", COUNT_READS, *bound_over(node, another_boot())]
+    read = int(node.pinfold("run --job 11 -- true", via=counted).out)
+    size = 2 * len(others)
+    assert size < read < 1.5 * size
+    spool.write_text(spool.read_text().removeprefix(others + second))
+    assert sorted((r["job"], r["exit"]["reason"]) for r in node.reports()) == [
+        *((job, "lost") for job in jobs[2:]), (11, "exited")]
 
 
 @boots("v2")
