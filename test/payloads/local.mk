@@ -68,6 +68,6 @@ check-long: all system-test-programs
 .PHONY: soak
 soak: all system-test-programs
 	$(srcdir)/scripts/install-packages guest test
-	BOOT_TIME_LIMIT=14400 $(srcdir)/test/run test/system/test_soak.py --long=too --soak-jobs=5000 \
+	BOOT_TIME_LIMIT=14400 $(srcdir)/test/run test/system/test_soak.py --long=too --soak-jobs=10000 \
 	  -s $(SOAK_FLAGS)
 	grep -h ^soak: test/results/v[12]/log

@@ -1,100 +1,27 @@
-"""Many mixed jobs while shepherds and the agent are killed at random. `make soak` runs 5,000."""
+"""Many mixed jobs, while Pinfold's processes are killed and stopped and its disks are frozen.
+
+harness/soak_jobs.py has the kinds of job. `make soak` runs 10,000 on each layout.
+"""
 
 import collections
+import json
 import os
-import random
 import re
-import signal
-import subprocess
+import resource
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from harness import BUILD, NUMA, boots, fault, kernel, long_on, payload, wait_until
+from harness import NUMA, boots, kernel, long_on, wait_until
 from harness.agent import Agent
+from harness.disks import freezable, make_ext4_volume
 from harness.sanitizers import SANITIZED
+from harness.soak_jobs import KILLED, Job
 from harness.strays import is_locked
 
 WORKERS = 3  # of four cores, so that a dead job is soon in the way of a live one
-# Each request, its weight, and whether it has CPUs to itself.
-REQUESTS = [("--cores 1", 3, True), ("--cores 1 --mem 32M --pids 64", 4, True),
-            ("--threads 1 --time 1h", 1, True), ("", 3, False), ("--mem 32M", 1, False),
-            ("--class reclaimed", 1, False)]
-MOST_STEPS = 50  # about as many changes as a run makes, on the layout that needs the most
-KILLED = -signal.SIGKILL
-REFUSED = 125
-
-
-class Job:
-    """One run, whose kinds are the methods of KINDS. Each returns the exit to be reported."""
-
-    def __init__(self, soak, number):
-        self.soak = soak
-        self.id = f"{number}.1"
-        self.random = random.Random(f"{soak.seed}/{number}")
-        self.request, _, dedicated = self.random.choices(REQUESTS, [r[1] for r in REQUESTS])[0]
-        self.claim = [payload("claim"), str(soak.node.scratch) if dedicated else "-"]
-        self.lock = soak.node.scratch / f"lock{number}"
-
-    def spawn(self, words, *command, env=None, stdin=subprocess.DEVNULL):
-        argv = [BUILD / "pinfold", *words.split(), "--job", self.id]
-        if words.startswith(("run", "join")):
-            argv += ["--", *self.claim, *command]
-        return subprocess.Popen(argv, env=self.soak.node.env | (env or {}), stdin=stdin,
-                                stdout=self.soak.log, stderr=self.soak.log)
-
-    def call(self, *words, **options):
-        return self.spawn(*words, **options).wait()
-
-    def stray(self, hoppers=0):
-        """A hopper that waited for the next sweep would take most of the emulator's time."""
-        weights = {"daemon": 8, "stopped": 2, "threads": 1, "hopper": hoppers}
-        return payload("stray"), self.random.choices([*weights], weights.values())[0], self.lock
-
-    def ended(self, status, expected, reason="exited"):
-        if status == REFUSED:
-            return "refused"
-        assert status == expected, f"job {self.id} ended with {status}"
-        assert not self.lock.exists() or not is_locked(self.lock), f"job {self.id} has survivors"
-        return reason
-
-    def plain(self):
-        return self.ended(self.call(f"run --quiet {self.request}"), 0)
-
-    def littering(self):
-        return self.ended(self.call(f"run --quiet {self.request}", *self.stray(hoppers=1)), 0)
-
-    def overrunning(self):
-        self.claim[1] = "-"
-        return self.ended(self.call("run --quiet --mem 4M", payload("hold"), "8"), 137, "oom")
-
-    def in_three_steps(self):
-        if self.call(f"start {self.request} --owner {os.getpid()}") == REFUSED:
-            return "refused"
-        assert self.call("join", *self.stray()) == 0
-        status = self.call("finish --quiet", env=self.random.choice([{}, self.crash()]))
-        return self.ended(self.call("finish --quiet") if status == KILLED else status, 0)
-
-    def crash(self):
-        return fault("kill", nth=self.random.randint(1, MOST_STEPS))
-
-    def crashing(self):
-        status = self.call(f"run --quiet {self.request}", *self.stray(), env=self.crash())
-        return "any" if status == KILLED else self.ended(status, 0)
-
-    def orphaned(self):
-        with self.spawn(f"run --quiet {self.request}", *self.stray(),
-                        stdin=subprocess.PIPE) as shepherd:
-            wait_until(lambda: self.lock.exists() or shepherd.poll() is not None)
-            shepherd.kill()
-        return "refused" if shepherd.returncode == REFUSED else "lost"
-
-    KINDS = {plain: 70, littering: 12, overrunning: 1, in_three_steps: 4, crashing: 9, orphaned: 4}
-
-    def run(self):
-        return self.random.choices([*self.KINDS], self.KINDS.values())[0](self)
 
 
 def footprint(agent):
@@ -110,9 +37,23 @@ def memory_cgroups():
 
 
 class Soak:
-    def __init__(self, node, seed):
+    def __init__(self, node, sshd, seed):
         self.node = node
+        self.sshd = sshd
         self.seed = seed
+        self.volumes = {key: freezable(node, key, "64M") for key in ("state_dir", "spool_dir")}
+        self.volumes |= {key: make_ext4_volume() for key in ("private_tmp_dir", "delivery")}
+        node.configure(private_tmp_dir=self.volumes["private_tmp_dir"], disk_timeout="2s")
+        # Most jobs use this one, since a deliverer for each would double the emulator's work.
+        self.without_delivery = node.dir / "without-delivery.toml"
+        self.without_delivery.write_text(node.config.read_text())
+        node.configure(delivery={"directory": self.volumes["delivery"]})
+        sshd.configure("jobs-only")
+        self.expected = {}  # what each job's report must say
+        self.to_deliver = set()
+        self.kinds = collections.Counter()
+        self.stalls_turn = threading.Lock()
+        self.adas_turn = threading.Lock()  # so that her session has one job to join
         self.log = open(node.dir / "log", "a+")
         # A page of the log that a job was first to write would keep that job's memory cgroup.
         node.call("fallocate", "--keep-size", "--length", "4M", self.log.name)
@@ -126,7 +67,7 @@ class Soak:
 
     def run_job(self, number):
         if self.failed:
-            return None
+            return
         if number % 100 == 0:
             print(f"job {number}: {self.gauges()}", flush=True)
         job = Job(self, number)
@@ -137,7 +78,9 @@ class Soak:
                     self.restart_agent()
                 elif chance < 0.12:
                     self.steady.get("/v1/jobs" if chance < 0.1 else "/v1/zones")
-            return job.run()
+            kind = job.choose_kind()
+            self.expected[job.id] = kind(job)
+            self.kinds[kind.__name__] += 1
         except BaseException:
             self.failed = True
             raise
@@ -154,30 +97,44 @@ class Soak:
         self.agent_kills += 1
 
     def run(self, numbers):
-        """What each job's report must say, once a last sweep has left nothing."""
+        """Returns once a last sweep has left nothing."""
         with ThreadPoolExecutor(WORKERS) as pool:
-            expected = dict(zip(numbers, pool.map(self.run_job, numbers)))
+            list(pool.map(self.run_job, numbers))
         self.restart_agent()
         agents = {self.steady.process.pid, self.mortal.process.pid}
         wait_until(lambda: not self.node.leftovers(besides=agents), "the sweep to clear all")
-        return expected
+
+
+def id_of(report):
+    return f"{report['job']}.{report['task']}"
 
 
 def check_reports(reports, expected, log):
-    ran = collections.Counter(map(int, re.findall(r"ran (\d+)\.1\n", log)))
+    ran = collections.Counter(re.findall(r"ran (\d+\.\d)\n", log))
     by_job = collections.defaultdict(list)
     for report in reports:
-        by_job[report["job"]].append(report["exit"]["reason"])
+        by_job[id_of(report)].append(report["exit"]["reason"])
         assert report["exit"]["code"] != 99 and report["rogues"]["stuck"] == [], report
     assert len({report["run_id"] for report in reports}) == len(reports)
     assert set(by_job) <= set(expected) and set(ran.values()) == {1}
-    for number, reason in expected.items():
+    for job, reason in expected.items():
         if reason == "refused":
-            assert not by_job[number] and not ran[number], number
+            assert not by_job[job] and not ran[job], job
         elif reason == "any":
-            assert ran[number] <= len(by_job[number]) <= 1, number
+            assert ran[job] <= len(by_job[job]) <= 1, job
         else:
-            assert by_job[number] == [reason] and ran[number], number
+            assert by_job[job] == [reason] and ran[job], job
+
+
+def check_delivery(soak, complaints):
+    """A job that met a frozen spool may be finished by a command that delivers nothing."""
+    delivered = [json.loads(line) for file in soak.volumes["delivery"].glob("*.jsonl")
+                 for line in file.open()]
+    spooled = {report["run_id"]: report for report in soak.node.reports()}
+    assert all(spooled[report["run_id"]] == report for report in delivered)
+    held_up = set(re.findall(r"job (\d+\.\d)", "\n".join(complaints)))
+    due = {job for job in soak.to_deliver - held_up if soak.expected[job] != "refused"}
+    assert due and due <= set(map(id_of, delivered))
 
 
 @pytest.fixture
@@ -192,23 +149,26 @@ def small_pages():
 
 @boots(*NUMA)
 @long_on("v1")
-def test_soak(node, request, small_pages):
+def test_soak(sshd, node, request, small_pages):
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))  # `node` keeps each agent's output
     jobs, seed = request.config.option.soak_jobs, request.config.option.seed
-    soak = Soak(node, seed)
+    soak = Soak(node, sshd, seed)
     try:
         warm = jobs // 3
-        expected = soak.run(range(1, warm + 1))
+        soak.run(range(1, warm + 1))
         memory, descriptors, cgroups = *footprint(soak.steady), memory_cgroups()
-        expected |= soak.run(range(warm + 1, jobs + 1))
+        soak.run(range(warm + 1, jobs + 1))
     finally:
         log = (node.dir / "log").read_text()
         complaints = [line for line in log.splitlines() if line.startswith(("pinfold", "claim"))]
         print("", *complaints[-20:], sep="\n")
-    outcomes = collections.Counter(expected.values())
+    outcomes = collections.Counter(soak.expected.values())
     print(f"soak: {node.layout}, seed {seed}: {dict(outcomes)}, {soak.agent_kills} agents killed; "
           f"{soak.gauges()}; after {warm} jobs these were {memory}, {descriptors} and {cgroups}")
+    print(f"soak: {node.layout}, kinds: {dict(soak.kinds)}")
     assert outcomes["refused"] < jobs / 10
-    check_reports(node.reports(), expected, log)
+    check_reports(node.reports(), soak.expected, log)
+    check_delivery(soak, complaints)
     # Only a job that is being cleared away just then can be in the way of another.
     assert [line for line in complaints if " free" not in line and "shared" not in line] == []
     assert not any(map(is_locked, node.scratch.iterdir()))
