@@ -11,6 +11,7 @@
 #include "device/release.h"
 #include "device/stream.h"
 #include "job/job_by_pid.h"
+#include "job/job_changes.h"
 #include "job/listing.h"
 
 namespace pinfold::agent {
@@ -63,11 +64,7 @@ class LiveJobs {
 
  private:
   void refresh() {
-    // A file system's clock is coarse, so a change just after our look may carry the same second.
-    const std::optional<time_t> changed = job::last_job_change(host_);
-    if (changed == changed_ && settled_) return;
-    changed_ = changed;
-    settled_ = changed && time(nullptr) > *changed + 1;
+    if (!changes_.any_since_last_look(host_)) return;
     granted_.clear();
     job_by_pid_ = {};
     runs_.clear();
@@ -83,8 +80,7 @@ class LiveJobs {
   }
 
   const job::Host& host_;
-  std::optional<time_t> changed_;
-  bool settled_ = false;
+  job::JobChanges changes_;
   std::map<std::string, std::vector<JobRun>> granted_;
   job::JobByPid job_by_pid_;
   std::map<JobId, JobRun> runs_;

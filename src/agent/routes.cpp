@@ -5,13 +5,11 @@
 #include "base/json.h"
 #include "base/log.h"
 #include "device/inventory.h"
-#include "job/host_resources.h"
 #include "job/job_by_pid.h"
 #include "job/listing.h"
 #include "job/pid_map.h"
-#include "placement/zones.h"
-#include "proc/host.h"
 #include "report/read/reader.h"
+#include "status/host.h"
 
 namespace pinfold::agent {
 namespace {
@@ -91,14 +89,6 @@ Result<Response> running_reports(const Config& config, OtherHosts& others, const
   return Response{.body = std::move(body), .content_type = "application/x-ndjson"};
 }
 
-Result<Response> zones(const Config& config) {
-  const job::HostResources resources = TRY(job::host_resources(config));
-  placement::Zones zones =
-      placement::zones_of(resources.topology, resources.site, resources.bookings);
-  zones.host = proc::host_name();
-  return ok(zones);
-}
-
 Json describe(const Device& device, const Period& period, const Peer& peer) {
   const auto text = [](const std::string& value) { return value.empty() ? Json() : Json(value); };
   const bool unavailable = device.kind == device::kUnavailableKind;
@@ -161,7 +151,7 @@ Result<Response> route(const Config& config, const Recorder& recorder, OtherHost
   if (path == "/v1/reports") return reports.answer(peer, query);
   if (path == "/v1/running/reports") return running_reports(config, others, peer, query);
   if (!query.empty()) return refusal(400, "this route takes no parameters");
-  if (path == "/v1/zones") return zones(config);
+  if (path == "/v1/zones") return ok(TRY(status::zones_of_host(config)));
 
   // A Host's directories keep a position, so threads cannot share one.
   const auto host = TRY(job::Host::open(config));
@@ -184,22 +174,6 @@ Result<Response> route(const Config& config, const Recorder& recorder, OtherHost
 }
 
 }  // namespace
-
-std::string percent_decoded(std::string_view text) {
-  std::string decoded;
-  while (!text.empty()) {
-    const auto byte = text.size() > 2 && text.front() == '%'
-                          ? parse_integer<uint8_t>(text.substr(1, 2), 16)
-                          : std::nullopt;
-    decoded += byte ? static_cast<char>(*byte) : text.front();
-    text.remove_prefix(byte ? 3 : 1);
-  }
-  return decoded;
-}
-
-Response refusal(unsigned status, const std::string& message) {
-  return {status, dump({{"error", message}}) + '\n'};
-}
 
 Response answer(const Config& config, const Recorder& recorder, OtherHosts& others,
                 StoredReports& reports, const Peer& peer, const std::string& target) {

@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "base/log.h"
-#include "job/sealed_file.h"
+#include "base/sealed_file.h"
 
 namespace pinfold::agent {
 namespace {
@@ -17,7 +17,7 @@ class Sharer {
  public:
   explicit Sharer(const Config& config)
       : config_(config),
-        users_(job::load_sealed<std::vector<uid_t>>(config.state_dir, kSharedUsers).value_or({})) {}
+        users_(load_sealed<std::vector<uid_t>>(config.state_dir, kSharedUsers).value_or({})) {}
 
   Status share() {
     const auto host = TRY(job::Host::open(config_));
@@ -52,7 +52,7 @@ class Sharer {
   }
 
   Status remember(const job::Host& host, const std::vector<uid_t>& users) {
-    if (users != users_) TRY(job::save_sealed(host.store().top, kSharedUsers, users));
+    if (users != users_) TRY(save_sealed(host.store().top, kSharedUsers, users));
     users_ = users;
     return {};
   }

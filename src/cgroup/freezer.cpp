@@ -112,11 +112,14 @@ Status thaw_every_level(const Tree& tree) {
   return unless_vanished(thaw(tree));
 }
 
+bool is_frozen(const Group& group, const Directory& cgroup) {
+  const char* file = group.v2() ? "cgroup.freeze" : "freezer.self_freezing";
+  return cgroup.read(file).value_or("").starts_with('1');
+}
+
 bool is_frozen(const Tree& tree) {
   const Group* freezer = freezer_of(tree);
-  if (freezer == nullptr) return false;
-  const char* file = freezer->v2() ? "cgroup.freeze" : "freezer.self_freezing";
-  return freezer->directory.read(file).value_or("").starts_with('1');
+  return freezer != nullptr && is_frozen(*freezer, freezer->directory);
 }
 
 }  // namespace pinfold::cgroup

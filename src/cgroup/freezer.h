@@ -27,5 +27,7 @@ Result<bool> thaw_abandoned_pauses(const Tree& job);
 Status thaw_every_level(const Tree& tree);
 // Whether this very cgroup was told to freeze.
 [[nodiscard]] bool is_frozen(const Tree& tree);
+// The same for `cgroup`, which is the directory of `group` or one beneath it.
+[[nodiscard]] bool is_frozen(const Group& group, const Directory& cgroup);
 
 }  // namespace pinfold::cgroup

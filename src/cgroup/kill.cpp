@@ -13,6 +13,7 @@
 #include "cgroup/members.h"
 #include "cgroup/waiting.h"
 #include "cgroup/walk.h"
+#include "proc/stat_file.h"
 #include "proc/timed_read.h"
 
 namespace pinfold::cgroup {
@@ -30,8 +31,7 @@ constexpr size_t kMostNewProcesses = 8;
 
 bool is_new_and_busy(pid_t pid) {
   const auto born = proc::start_time(pid);
-  if (!born || uptime() - Duration(1s) / sysconf(_SC_CLK_TCK) * static_cast<int64_t>(*born) > 1s)
-    return false;
+  if (!born || uptime() - proc::from_clock_ticks(*born) > 1s) return false;
   const auto status = proc::status(pid);
   return status && (status->state == 'R' || status->state == 'D');
 }

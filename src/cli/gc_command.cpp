@@ -51,9 +51,10 @@ Result<int> gc_command(Arguments arguments) {
   const job::Recovery recovery = TRY(job::recover(*host));
   std::string text;
   for (const JobId& id : recovery.lost) text += concat("job ", id, ": lost, and now finished\n");
-  for (const JobId& id : recovery.cleared) text += concat("job ", id, ": cleared away\n");
+  for (const JobId& id : recovery.cleared)
+    text += concat("job ", id, ": what was left of it is removed\n");
   for (const JobId& id : recovery.stuck)
-    text += concat("job ", id, ": stuck, and keeps its grant\n");
+    text += concat("job ", id, ": stuck, so its resources are not free yet\n");
   TRY(print(concat(text, counted(recovery.kept, "live job"), " kept\n")));
   for (const Error& trouble : recovery.troubles) say(trouble.text());
   return recovery.troubles.empty() ? 0 : kExitFailure;

@@ -8,7 +8,7 @@
 #include "base/file_lock.h"
 #include "base/json.h"
 #include "base/log.h"
-#include "base/seal.h"
+#include "base/sealed_file.h"
 #include "device/amd_partitions.h"
 #include "device/driver_helper.h"
 #include "device/nvidia.h"
@@ -22,7 +22,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Format kFormat{"devices", 1};
-constexpr const char* kFile = "devices";
 
 struct Cache {
   std::string key;  // all that `devices` depends on
@@ -49,18 +48,13 @@ void from_json(const Json& json, Cache& cache) {
   json.at("in_doubt").get_to(cache.in_doubt);
 }
 
-Result<Cache> load(const std::string& state_dir) {
-  const std::string text = TRY(read_file(concat(state_dir, '/', kFile)));
-  return decode<Cache>(TRY(unseal(kFormat, text)));
-}
-
 Status save(const Directory& state, const Cache& cache) {
   const Json json{{"key", cache.key},
                   {"devices", cache.devices},
                   {"failures", cache.failures},
                   {"made", cache.made},
                   {"in_doubt", cache.in_doubt}};
-  return state.replace(kFile, seal(kFormat, dump(json)), 0644);
+  return save_sealed(state, kFormat, json, 0644);
 }
 
 Result<NvidiaCards> ask_nvml(const Settings& settings) {
@@ -173,7 +167,7 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
   const KernelView view = look(settings);
   if (view.text.empty()) return std::vector<Device>();
   const std::string key = printable(concat(TRY(proc::boot_id()), ' ', view.text), kMaxFileSize);
-  Cache cache = load(state_dir).value_or({});
+  Cache cache = load_sealed<Cache>(state_dir, kFormat).value_or({});
   if (cache.serves(key, retry)) return std::move(cache.devices);
 
   // One caller asks the driver while the others wait. Whoever may not write here does without.
@@ -182,7 +176,7 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
   if (auto file = state.open_file("devices.lock", O_RDWR | O_CREAT)) {
     lock = TRY(FileLock::take(std::move(*file), state.path_of("devices.lock"),
                               {settings.driver_timeout + 1min}));
-    cache = load(state_dir).value_or({});
+    cache = load_sealed<Cache>(state_dir, kFormat).value_or({});
     if (cache.serves(key, retry)) return std::move(cache.devices);
   }
   // While the GPUs are released the last list stands. Without one, NVIDIA's cards are unavailable.
@@ -195,7 +189,7 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
 }
 
 Status forget_inventory(const Directory& state) {
-  return state.remove_file(kFile);
+  return state.remove_file(std::string(kFormat.kind));
 }
 
 std::vector<Device> readable_gpus(const Settings& settings, const std::string& state_dir,

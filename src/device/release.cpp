@@ -8,7 +8,7 @@
 
 #include "base/text.h"
 #include "device/driver_helper.h"
-#include "device/sysfs.h"
+#include "proc/daemon.h"
 #include "proc/process.h"
 
 namespace pinfold::device {
@@ -30,12 +30,10 @@ bool comes_true(Duration patience, const Condition& condition) {
 // One that has been killed holds the driver until its last thread has ended.
 std::vector<std::string> driver_helpers() {
   std::vector<std::string> pids;
-  for (const std::string& pid : names_in("/proc")) {
-    const auto number = parse_integer<pid_t>(pid);
-    if (!number) continue;
-    const proc::ProcessStatus status = proc::status(*number).value_or({});
+  for (const pid_t pid : proc::all_pids()) {
+    const proc::ProcessStatus status = proc::status(pid).value_or({});
     const bool has_ended = status.state == 'Z' && status.threads == 1;
-    if (status.name == kDevicesProgram && !has_ended) pids.push_back(pid);
+    if (status.name == kDevicesProgram && !has_ended) pids.push_back(concat(pid));
   }
   return pids;
 }

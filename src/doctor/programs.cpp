@@ -10,6 +10,7 @@
 #include "hook/hook.h"
 #include "proc/account.h"
 #include "proc/daemon.h"
+#include "proc/stat_file.h"
 
 namespace pinfold::doctor {
 namespace {
@@ -54,9 +55,7 @@ std::string unfolded(std::string text) {
 std::optional<Timestamp> running_since(std::string_view name) {
   const std::optional<proc::Identity> oldest = proc::find_daemon(name, proc::Proof::name);
   if (!oldest) return std::nullopt;
-  const Duration tick = Duration(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
-  return std::chrono::system_clock::now() - uptime() +
-         tick * static_cast<int64_t>(oldest->start_time);
+  return std::chrono::system_clock::now() - uptime() + proc::from_clock_ticks(oldest->start_time);
 }
 
 bool check_guarded(const std::string& path, Findings& findings) {

@@ -18,6 +18,7 @@
 #include "base/log.h"
 #include "base/system_calls.h"
 #include "base/text.h"
+#include "helper/input_file.h"
 #include "helper/programs.h"
 #include "proc/blocker.h"
 
@@ -92,14 +93,6 @@ Result<pid_t> spawn(const Command& command, const Fd& input, const Fd& errors, c
   const int code = run_program(pid, program.c_str(), c_strings(command).data(), streams);
   if (code == 0) return pid;
   return os_error(code, "run", program).with_remedy(code == ENOENT ? "install Pinfold again" : "");
-}
-
-Result<Fd> file_in_memory(std::string_view text) {
-  Fd file(memfd_create("input", MFD_CLOEXEC));
-  if (!file) return os_error("store a helper's input");
-  TRY(write_all(file.get(), text, "a helper's input"));
-  lseek(file.get(), 0, SEEK_SET);
-  return file;
 }
 
 Result<Reply> read_reply(Process& process, Duration deadline) {
@@ -178,7 +171,7 @@ Result<Reply> call(const Command& command, Duration timeout, std::string_view in
   // For the words of a helper that cannot reply, such as the loader's about a missing library.
   const Fd errors(memfd_create("errors", MFD_CLOEXEC));
   if (!errors) return os_error("run", command.front());
-  const Fd file = input.empty() ? Fd() : TRY(file_in_memory(input));
+  const Fd file = input.empty() ? Fd() : TRY(input_file(input));
   Process process = TRY(Process::start(command, file, errors));
   const Duration deadline = uptime() + timeout;
   const Duration patience = uptime() + kAnnounceAfter;

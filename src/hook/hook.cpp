@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,6 +16,7 @@
 #include "base/fd.h"
 #include "base/system_calls.h"
 #include "base/text.h"
+#include "helper/input_file.h"
 #include "proc/oom_score.h"
 
 // Its first interface is the one that every release from 1.74 has. It has moved in 1.86.
@@ -60,15 +60,6 @@ Result<std::string> locate(const std::string& name, std::string_view path) {
 // A caller with closed standard streams is handed 0, 1 or 2, which the child overwrites.
 Fd above_standard_streams(const Fd& fd) {
   return Fd(fcntl(fd.get(), F_DUPFD_CLOEXEC, 3));
-}
-
-// As a file, input needs no writer that could block or take a SIGPIPE.
-Result<Fd> input_file(std::string_view input) {
-  Fd file(memfd_create("input", MFD_CLOEXEC));
-  if (!file) return os_error("make a file for a program's input");
-  TRY(write_all(file.get(), input, "a program's input"));
-  lseek(file.get(), 0, SEEK_SET);
-  return file;
 }
 
 // What Boost.Process calls around its fork and exec.
@@ -179,7 +170,7 @@ Result<Outcome> run(const Call& call) {
   if (call.command.empty()) return Error{.cause = "no program is named", .code = EINVAL};
   Pipe output_pipe = TRY(make_pipe());
   Pipe errors_pipe = TRY(make_pipe());
-  const Fd input = TRY(input_file(call.input));
+  const Fd input = TRY(helper::input_file(call.input));
   const pid_t pid =
       TRY(launch(call, {above_standard_streams(input), above_standard_streams(output_pipe.writer),
                         above_standard_streams(errors_pipe.writer)}));

@@ -8,7 +8,7 @@
 #include "job/device_files.h"
 #include "job/enclosure/enclosure.h"
 #include "job/events.h"
-#include "job/move_watch.h"
+#include "job/moved_out.h"
 #include "job/need_watch.h"
 #include "job/recording.h"
 #include "job/watch_mode.h"

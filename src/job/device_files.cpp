@@ -1,6 +1,6 @@
 #include "job/device_files.h"
 
-#include "job/sealed_file.h"
+#include "base/sealed_file.h"
 #include "sample/sources.h"
 
 namespace pinfold::job {

@@ -14,6 +14,7 @@
 #include "device/release.h"
 #include "job/control.h"
 #include "job/device_files.h"
+#include "job/job_changes.h"
 #include "job/lifecycle.h"
 #include "job/listing.h"
 
@@ -85,11 +86,7 @@ class OtherGrants {
 
   const std::set<std::string>& devices() {
     if (watched_.empty()) return found_;
-    // A file system's clock is coarse, so a change just after our look may carry the same second.
-    const std::optional<time_t> changed = last_job_change(*job_.host);
-    if (changed == changed_ && settled_) return found_;
-    changed_ = changed;
-    settled_ = changed && time(nullptr) > *changed + 1;
+    if (!changes_.any_since_last_look(*job_.host)) return found_;
     found_.clear();
     for (const auto& other : records_of(*job_.host, list_jobs(*job_.host).value_or({}))) {
       for (const std::string& id : other.grant.devices) {
@@ -103,8 +100,7 @@ class OtherGrants {
   const Job& job_;
   std::set<std::string> watched_;
   std::set<std::string> found_;
-  std::optional<time_t> changed_;
-  bool settled_ = false;
+  JobChanges changes_;
 };
 
 void save_figures(const Job& job, const Directory& live, const device::Account& account) {

@@ -28,8 +28,7 @@ bool seems_suspended(const Job& job) {
   for (const auto& group : job.tree.groups()) {
     const Status walked =
         cgroup::walk(group.directory, cgroup::Order::parents_first, [&](const Directory& part) {
-          const char* file = group.v2() ? "cgroup.freeze" : "freezer.self_freezing";
-          has_frozen_part |= part.read(file).value_or("").starts_with('1');
+          has_frozen_part |= cgroup::is_frozen(group, part);
           return Status();
         });
     if (has_frozen_part || !walked) return true;

@@ -6,19 +6,13 @@
 
 #include "base/file_lock.h"
 #include "base/json.h"
-#include "base/seal.h"
+#include "base/sealed_file.h"
 
 namespace pinfold::job {
 namespace {
 
 constexpr Format kIncidents{"incidents", 1};
-constexpr const char* kIncidentsFile = "incidents";
 constexpr const char* kIncidentsLock = "incidents.lock";
-
-Result<Incidents> load_incidents(const ledger::Store& store) {
-  const std::string text = TRY(store.top.read(kIncidentsFile));
-  return decode<Incidents>(TRY(unseal(kIncidents, text)));
-}
 
 }  // namespace
 
@@ -40,11 +34,11 @@ Status count_incidents(const ledger::Store& store, const report::Report& report)
   const Json after{{"rogues", before.rogues + report.rogues.count},
                    {"oom_kills", before.oom_kills + oom_kills},
                    {"lost_jobs", before.lost_jobs + (lost ? 1 : 0)}};
-  return store.top.replace(kIncidentsFile, seal(kIncidents, dump(after)), 0644);
+  return save_sealed(store.top, kIncidents, after, 0644);
 }
 
 Result<Incidents> read_incidents(const ledger::Store& store) {
-  auto incidents = load_incidents(store);
+  auto incidents = load_sealed<Incidents>(store.top, kIncidents);
   if (!incidents && (incidents.error().code == ENOENT || incidents.error().code == EBADMSG)) {
     return Incidents{};
   }

@@ -1,7 +1,5 @@
 #include "job/listing.h"
 
-#include <sys/stat.h>
-
 #include <cerrno>
 
 #include "base/log.h"
@@ -97,12 +95,6 @@ std::vector<ledger::Record> records_of(const Host& host, const std::vector<JobId
     if (record && record->boot_id == host.store().boot_id) records.push_back(std::move(*record));
   }
   return records;
-}
-
-std::optional<time_t> last_job_change(const Host& host) {
-  struct stat status {};
-  if (fstat(host.store().jobs.fd(), &status) != 0) return std::nullopt;
-  return status.st_mtime;
 }
 
 }  // namespace pinfold::job

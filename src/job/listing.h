@@ -64,9 +64,6 @@ Result<std::vector<Listing>> describe_all(const Host& host);
 [[nodiscard]] std::vector<ledger::Record> records_of(const Host& host,
                                                      const std::vector<JobId>& ids);
 
-// The second in which a job was last added or removed.
-[[nodiscard]] std::optional<time_t> last_job_change(const Host& host);
-
 void to_json(Json& json, const Listing& listing);
 // The same as one line of text.
 [[nodiscard]] std::string encode(const Listing& listing);

@@ -9,6 +9,7 @@
 #include "cgroup/leaf.h"
 #include "cgroup/position.h"
 #include "job/enclosure/enclosure.h"
+#include "proc/stat_file.h"
 
 namespace pinfold::job {
 namespace {
@@ -23,7 +24,7 @@ constexpr uint64_t kForkedWithoutExec = 0x40;
 // before it runs its program.
 bool is_coming_or_going(const Directory& process, bool is_partly_inside) {
   const std::string stat = process.read("stat").value_or("");
-  const auto fields = words(std::string_view(stat).substr(stat.rfind(')') + 1));
+  const auto fields = proc::stat_fields(stat);
   const auto flags = fields.size() > 6 ? parse_integer<uint64_t>(fields[6]) : std::nullopt;
   return !flags || (*flags & kExiting) != 0 ||
          (is_partly_inside && (*flags & kForkedWithoutExec) != 0);
@@ -86,46 +87,6 @@ Status MoveWatch::look(const sample::Members& members, bool has_run) {
                       join(found_, ", "), "); run 'pinfold doctor'"));
   job_.progress().moved_out.insert(found_.begin(), found_.end());
   return job_.save();
-}
-
-void allow_for_moves(report::Report& report) {
-  const auto left = [&](std::string_view controller) {
-    return std::ranges::count(report.moved_out, controller) > 0;
-  };
-  const Grant& grant = report.grant;
-  const bool left_fence = left("devices") || left(cgroup::kUnified);
-  for (const auto& [limit, lost] :
-       {std::pair("cpus", left("cpuset")), std::pair("memory", left("memory") && grant.memory),
-        std::pair("swap", left("memory") && grant.swap),
-        std::pair("pids", left("pids") && grant.pids),
-        std::pair("huge_pages", left("hugetlb") && !grant.huge_pages.empty()),
-        std::pair("idle", left("cpu") && grant.job_class == JobClass::reclaimed),
-        std::pair("devices", left_fence && !grant.devices.empty())}) {
-    if (lost && std::ranges::count(report.unenforced, limit) == 0) {
-      report.unenforced.emplace_back(limit);
-    }
-  }
-
-  Usage& usage = report.usage;
-  const auto forget = [&report](Curve Timeline::*curve) {
-    if (report.timeline) ((*report.timeline).*curve).clear();
-  };
-  if (left("cpuacct") || left(cgroup::kUnified)) {
-    usage.user_time = usage.system_time = std::nullopt;
-    usage.peak_busy.reset();
-    forget(&Timeline::cpus);
-  }
-  if (left("io") || left("blkio")) {
-    usage.read = usage.written = std::nullopt;
-    forget(&Timeline::read);
-    forget(&Timeline::written);
-  }
-  if (left("pids")) usage.peak_processes.reset();
-  if (left("memory")) {
-    usage.peak_memory = usage.peak_held = usage.peak_swap = std::nullopt;
-    usage.peak_by_node.reset();
-    forget(&Timeline::held);
-  }
 }
 
 }  // namespace pinfold::job

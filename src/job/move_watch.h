@@ -14,7 +14,6 @@
 #include "base/directory.h"
 #include "base/result.h"
 #include "job/job.h"
-#include "report/report.h"
 #include "sample/members.h"
 #include "sample/pace.h"
 
@@ -47,8 +46,5 @@ class MoveWatch {
   pid_t last_visited_ = 0;
   std::set<std::string> found_;  // controllers
 };
-
-// Adds to the report's unenforced limits, and drops the figures, that its `moved_out` has spoilt.
-void allow_for_moves(report::Report& report);
 
 }  // namespace pinfold::job

@@ -6,8 +6,8 @@
 #include <cerrno>
 
 #include "base/json.h"
+#include "base/sealed_file.h"
 #include "job/device_files.h"
-#include "job/sealed_file.h"
 #include "proc/oom_log.h"
 #include "sample/programs.h"
 

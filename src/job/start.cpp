@@ -20,6 +20,7 @@
 #include "job/sweep.h"
 #include "job/unowned_memory.h"
 #include "ledger/repair.h"
+#include "ledger/run_id.h"
 #include "placement/place.h"
 #include "topology/host.h"
 

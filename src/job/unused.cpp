@@ -8,6 +8,7 @@
 #include "job/lifecycle.h"
 #include "job/report_writer.h"
 #include "ledger/ledger.h"
+#include "ledger/run_id.h"
 #include "proc/host.h"
 
 namespace pinfold::job {

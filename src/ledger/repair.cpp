@@ -1,19 +1,17 @@
 #include "ledger/repair.h"
 
-#include <sys/random.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdio>
 #include <set>
 
-#include "base/system_calls.h"
 #include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/kill.h"
 #include "cgroup/limits.h"
 #include "cgroup/note.h"
+#include "ledger/run_id.h"
 
 namespace pinfold::ledger {
 namespace {
@@ -68,17 +66,6 @@ Status repair_job(const Store& store, const JobId& id, const std::optional<cgrou
 }
 
 }  // namespace
-
-std::string new_run_id() {
-  uint64_t bits = 0;
-  if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits) {
-    bits = (std::chrono::system_clock::now().time_since_epoch().count() + thread_id()) *
-           0x9e3779b97f4a7c15;
-  }
-  char digits[13];
-  std::snprintf(digits, sizeof digits, "%012llx", static_cast<unsigned long long>(bits >> 16));
-  return digits;
-}
 
 void keep_copy(const Store& store, const Journal& journal, const cgroup::Tree& tree) {
   cgroup::write_note(tree.tracker().directory, kCopyNote, heading(store) + journal.record_line());

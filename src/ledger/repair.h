@@ -14,9 +14,6 @@
 
 namespace pinfold::ledger {
 
-// Twelve random hexadecimal digits.
-[[nodiscard]] std::string new_run_id();
-
 void keep_copy(const Store& store, const Journal& journal, const cgroup::Tree& tree);
 
 // Whether repair() would change nothing, as far as can be told without the ledger's lock.

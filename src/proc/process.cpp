@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "proc/stat_file.h"
 
 namespace pinfold::proc {
 namespace {
@@ -86,8 +87,7 @@ Result<Process> describe(pid_t pid, bool frozen) {
 }
 
 Result<uint64_t> parse_start_time(std::string_view stat) {
-  // The name before these fields can hold anything, parentheses too.
-  const auto fields = words(stat.substr(stat.rfind(')') + 1));
+  const auto fields = stat_fields(stat);
   constexpr size_t kState = 0;
   constexpr size_t kThreads = 17;
   constexpr size_t kStartTime = 19;

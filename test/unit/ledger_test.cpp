@@ -5,6 +5,7 @@
 #include "base/seal.h"
 #include "base/text.h"
 #include "ledger/repair.h"
+#include "ledger/run_id.h"
 #include "placement/place.h"
 #include "test/unit/property.h"
 #include "test/unit/scratch_directory.h"

@@ -22,6 +22,7 @@
 #include "execd_plugin/slurm/helper/events.h"
 #include "execd_plugin/slurm/note.h"
 #include "helper/process.h"
+#include "proc/daemon.h"
 #include "proc/process.h"
 #include "proc/timed_read.h"
 
@@ -145,11 +146,10 @@ Result<Reply> ask_attendant(const Directory& notes, const Event& event) {
 
 Result<std::vector<pid_t>> host_pids_of_tasks(const Event& event) {
   std::vector<pid_t> tasks;
-  for (const std::string& entry : TRY(TRY(Directory::open("/proc")).list())) {
-    const auto pid = parse_integer<pid_t>(entry);
-    const auto status = pid ? proc::status(*pid).or_unknown() : std::nullopt;
+  for (const pid_t pid : proc::all_pids()) {
+    const auto status = proc::status(pid);
     if (!status || status->parent != event.supervisor()) continue;
-    if (std::ranges::count(event.tasks, status->ns_pids.back()) > 0) tasks.push_back(*pid);
+    if (std::ranges::count(event.tasks, status->ns_pids.back()) > 0) tasks.push_back(pid);
   }
   if (tasks.size() == event.tasks.size()) return tasks;
   return Error{"cannot find the step's tasks from outside the job's PID namespace", "", ESRCH};

@@ -111,8 +111,7 @@ class Epilog {
 
   [[nodiscard]] std::optional<Timestamp> start_of_job() const {
     if (note_ && note_->since) return note_->since;
-    if (event_.start_time > 0U) return Timestamp(std::chrono::seconds(*event_.start_time));
-    return facts_ ? facts_->start : std::nullopt;
+    return slurms_start(event_, facts_);
   }
 
   void complete(Description& description) const {

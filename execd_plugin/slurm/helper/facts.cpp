@@ -45,6 +45,11 @@ Status save_answer(const Directory& notes, uint32_t job, const LastAnswer& answe
   return notes.replace(file_of(job, Mark::facts), seal(kAnswerFormat, dump(words)), 0600);
 }
 
+std::optional<Timestamp> slurms_start(const Event& event, const std::optional<JobFacts>& facts) {
+  if (event.start_time > 0U) return Timestamp(std::chrono::seconds(*event.start_time));
+  return facts ? facts->start : std::nullopt;
+}
+
 job::Cause cause_of(const JobFacts& facts) {
   if (facts.timed_out) return job::Cause::time_limit;
   if (facts.node_failed) return job::Cause::host_lost;

@@ -29,6 +29,10 @@ void set_id(const std::string& id, Description& description);
 // What the user asked for, of which this node has `cpus`, and for how long the job was suspended.
 void add_request(const JobFacts& facts, size_t cpus, Description& description);
 
+// When Slurm says that the job began.
+[[nodiscard]] std::optional<Timestamp> slurms_start(const Event& event,
+                                                    const std::optional<JobFacts>& facts);
+
 // Why a job is over whose end slurmctld knows of.
 [[nodiscard]] job::Cause cause_of(const JobFacts& facts);
 

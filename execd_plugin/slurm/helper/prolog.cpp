@@ -26,8 +26,7 @@ bool may_have_wrong_gpus(const job::Host& host, const Event& event) {
 
 std::optional<Timestamp> start_of_job(const Event& event, const std::optional<JobFacts>& facts) {
   if (!event.late_prolog) return std::chrono::system_clock::now();
-  if (event.start_time > 0U) return Timestamp(std::chrono::seconds(*event.start_time));
-  return facts ? facts->start : std::nullopt;
+  return slurms_start(event, facts);
 }
 
 }  // namespace

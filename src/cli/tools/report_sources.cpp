@@ -1,7 +1,6 @@
 #include "cli/tools/report_sources.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 
 #include "agent/client/client.h"
 #include "base/json.h"
+#include "base/same_file.h"
 #include "cli/tools/own_jobs.h"
 #include "config/host_view.h"
 #include "delivery/deliverer.h"
@@ -36,13 +36,6 @@ bool is_unreadable(const std::string& path) {
   return std::ranges::any_of(*names, [&](const std::string& name) {
     return faccessat(directory->fd(), name.c_str(), R_OK, AT_EACCESS) != 0 && errno == EACCES;
   });
-}
-
-bool same_file(const std::string& one, const std::string& other) {
-  struct stat first {};
-  struct stat second {};
-  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
-         first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 // The agent's first search of a long history can take longer than one request.
@@ -105,8 +98,8 @@ std::string remedy_for_operand(const std::string& path, int code) {
 Result<Visibility> read_operands(const std::vector<std::string>& operands, const Config& host,
                                  accounting::Reader& reader) {
   const auto agent_source = [&host](const std::string& path) -> std::string_view {
-    const bool spool = same_file(path, host.spool_dir);
-    if (!(spool || same_file(path, host.delivery.directory)) || !is_unreadable(path)) return {};
+    const bool spool = is_same_file(path, host.spool_dir);
+    if (!(spool || is_same_file(path, host.delivery.directory)) || !is_unreadable(path)) return {};
     return spool ? "spool" : "delivery";
   };
   // A mistyped name must not leave a sum that looks whole.
@@ -145,9 +138,10 @@ Result<Visibility> read_one_job(const Invocation& invocation, Config host, Reach
                                 accounting::Reader& reader) {
   const auto& [config, operands] = invocation;
   const std::string& delivered = host.delivery.directory;
-  const bool wants_running = operands.empty() || std::ranges::any_of(operands, [&](auto& path) {
-                               return same_file(path, host.spool_dir) || same_file(path, delivered);
-                             });
+  const bool wants_running =
+      operands.empty() || std::ranges::any_of(operands, [&](auto& path) {
+        return is_same_file(path, host.spool_dir) || is_same_file(path, delivered);
+      });
   // They are fetched first, so that a job which ends meanwhile is not missed.
   status::Running running =
       wants_running ? reports_so_far(config, *reader.filter().job) : status::Running();

@@ -208,8 +208,9 @@ class OwnCgroups final : public Enclosure {
     const cgroup::ProcessList stuck =
         TRY(cgroup::kill_all(job.tree, job.host->config().kill_timeout)).stuck;
     if (stuck.count == 0) return {};
-    return Error{concat("job ", job.record().id, " has ", stuck.count, " stuck, such as process ",
-                        stuck.processes.front().pid),
+    return Error{concat("job ", job.record().id, " has ",
+                        counted(stuck.count, "process that is", "processes that are"),
+                        " stuck, such as process ", stuck.processes.front().pid),
                  "they cannot be killed until their system calls return", EBUSY};
   }
 
