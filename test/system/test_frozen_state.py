@@ -148,6 +148,7 @@ def test_a_daemon_kills_a_job_and_gives_another_up(node, volume):
 
 
 def test_a_task_that_was_entering_does_not_escape_a_kill(node, volume):
+    """On cgroup v1 the kill also removes the task's leaf, which is still empty."""
     node.start("1.1")
     kernel.await_wakeups(node.progress("1.1")["monitor"][0])
     with frozen(volume):

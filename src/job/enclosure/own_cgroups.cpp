@@ -10,7 +10,6 @@
 #include "cgroup/kill.h"
 #include "cgroup/leaf.h"
 #include "cgroup/limits.h"
-#include "cgroup/walk.h"
 #include "device/access.h"
 #include "job/enclosure/enclosure.h"
 #include "ledger/repair.h"
@@ -60,8 +59,8 @@ Status move_in(const Job& job, const TaskLeaf& task, pid_t pid) {
   if (moved && affinity && !proc::AffinityMask(affinity).apply(pid == getpid() ? 0 : pid)) {
     moved = os_error("set the task's CPUs");
   }
-  // Its user may have killed it already.
-  return pid == getpid() ? moved : cgroup::unless_vanished(moved);
+  // Its user may have killed it already. If it is the leaf that has gone, the task is outside.
+  return !moved && moved.error().code == ESRCH && pid != getpid() ? Status() : moved;
 }
 
 Result<report::Rogues> kill_leftovers(Job& job, const cgroup::Tree& leaf) {
@@ -166,6 +165,10 @@ class OwnCgroups final : public Enclosure {
   }
 
   Status place(Job& job, const Entry& entry, TaskLeaf& task) const override {
+    // On cgroup v1, a kill that has not waited for our lock removes a leaf that is still empty.
+    if (job.tree.unified() == nullptr && !task.leaf.tracker().directory.has("cgroup.procs")) {
+      TRY(admit(job, entry, task));
+    }
     // Only a supervisor that stays until the task's end can listen.
     if (job.record().grant.memory && entry.supervisor == getpid()) {
       task.oom_watch = cgroup::OomWatch(job.tree, task.leaf);
