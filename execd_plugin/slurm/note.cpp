@@ -71,7 +71,8 @@ Status save_note(const Directory& notes, uint32_t job, const Note& note) {
 }
 
 std::string file_of(uint32_t job, Mark mark) {
-  constexpr const char* kNames[] = {"began", "script", "facts", "relay"};  // in the order of Mark
+  // In the order of Mark.
+  constexpr const char* kNames[] = {"began", "script", "facts", "relay", "unrun"};
   return concat(job, '.', kNames[static_cast<size_t>(mark)]);
 }
 
@@ -81,7 +82,7 @@ Status set_mark(const Directory& notes, uint32_t job, Mark mark) {
 }
 
 Status forget_job(const Directory& notes, uint32_t job) {
-  for (const Mark mark : {Mark::began, Mark::script, Mark::facts, Mark::relay}) {
+  for (const Mark mark : {Mark::began, Mark::script, Mark::facts, Mark::relay, Mark::unrun}) {
     TRY(notes.remove_file(file_of(job, mark)));
   }
   return notes.remove_file(concat(job));

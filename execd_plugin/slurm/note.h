@@ -54,6 +54,7 @@ enum class Mark {
   script,  // its script runs here
   facts,   // slurmctld's last answer
   relay,   // a socket, where its steps must go through its attendant
+  unrun,   // the launch of its latest step failed
 };
 [[nodiscard]] std::string file_of(uint32_t job, Mark mark);
 Status set_mark(const Directory& notes, uint32_t job, Mark mark);

@@ -33,7 +33,8 @@ def test_a_launch_that_fails_after_its_admission_lets_go_of_its_terminal(slurm, 
     """slurmstepd would wait five minutes for that, which is longer than the test does."""
     PLUGSTACK.write_text(f"{PLUGIN}\nrequired {payload('failing_plugin.so')}\n")
     terminal = Terminal(node, *"srun --pty true".split(), user=slurm.user, group=slurm.user)
-    wait_until(node.reports, "its report")
+    [report] = wait_until(node.reports, "its report")
+    assert (report["outcome"], report["exit"]["code"]) == ("failed", 1)
     slurm.await_idle()
     terminal.program.ends(None)  # srun of Slurm 22.05 exits with 0 here
     assert "failing_plugin.so: task_post_fork() failed" in slurm.log()

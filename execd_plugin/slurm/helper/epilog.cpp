@@ -141,6 +141,8 @@ class Epilog {
     if (!exit) return {};
     const bool repeats_step = run.exit() && run.exit()->shell_status() == exit->shell_status();
     if (repeats_step) return {};
+    // srun can exit with 0 after a launch that failed.
+    if (exit->succeeded() && notes_.has(file_of(event_.job, Mark::unrun))) return {};
     if (!exit->succeeded() && run.report_so_far().reason == report::Reason::oom) return {};
     return run.note_exit(*exit);
   }

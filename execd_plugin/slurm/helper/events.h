@@ -85,6 +85,7 @@ struct Event {
   std::string script_facts;  // what the batch step was given for its steps
   std::string leaf;
   std::optional<int> wait_status;
+  bool never_ran = false;
 
   [[nodiscard]] JobId id() const { return {.job = job}; }
   [[nodiscard]] bool comments() const { return !no_comment && !with_publish; }

@@ -90,6 +90,7 @@ void declare_options(cli::Parser& parser, Event& event) {
   parser.option("script-facts", "TEXT", "what the job's script passed on", event.script_facts);
   parser.option("leaf", "NAME", "the step's cgroup, as admit gave it", event.leaf);
   parser.option("status", "N", "the step's wait status", event.wait_status, number_of<int>);
+  parser.flag("never-ran", "its launch failed after its admission", event.never_ran);
 }
 
 Result<Reply> parse_and_handle(cli::Arguments arguments, Event& event,

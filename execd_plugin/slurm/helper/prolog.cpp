@@ -41,7 +41,7 @@ Result<Reply> prolog(const job::Host& host, const Event& event) {
   TRY(topology::of_host(host.config().state_dir));
   const Directory notes = TRY(notes_of(host));
   TRY(end_lost_run(host, notes, event.job));
-  for (const Mark mark : {Mark::began, Mark::script, Mark::facts}) {
+  for (const Mark mark : {Mark::began, Mark::script, Mark::facts, Mark::unrun}) {
     TRY(notes.remove_file(file_of(event.job, mark)));
   }
 

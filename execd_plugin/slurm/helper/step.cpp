@@ -164,6 +164,18 @@ struct Admission {
   }
 };
 
+// Slurm gives status 1 to a task that fails just before its program, and none to a failed launch.
+std::optional<Exit> exit_of_step(const Event& event) {
+  if (event.never_ran) return Exit{.code = 1};
+  return event.wait_status ? exit_of(*event.wait_status) : std::nullopt;
+}
+
+Status mark_whether_unrun(const Directory& notes, const Event& event) {
+  if (event.never_ran) return set_mark(notes, event.job, Mark::unrun);
+  const std::string mark = file_of(event.job, Mark::unrun);
+  return notes.has(mark) ? notes.remove_file(mark) : Status();
+}
+
 // slurmctld takes a comment only while the job runs, and without a script any step may be the last.
 // Where slurmdbd can take the job's final summary, only the first step does this.
 Status comment_in_time(const Directory& notes, const Note& note, const Event& event,
@@ -235,7 +247,7 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
   job::Run run = TRY(job::Run::open_own(host, key_of(notes, event.job)));
   // A script may well survive a step that fails.
   const bool speaks_for_job = event.step == kBatchStep || !has_script_here(notes, event.job, note);
-  const std::optional<Exit> exit = event.wait_status ? exit_of(*event.wait_status) : std::nullopt;
+  const std::optional<Exit> exit = exit_of_step(event);
 
   job::Task task = TRY(run.find_task(event.supervisor(), event.leaf));
   // What the step's user would otherwise never learn.
@@ -250,6 +262,7 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
   }
   if (run.was_ended_for_idle_gpus() && speaks_for_job) step.idle_gpus = so_far.idle_gpus;
   Reply reply{.for_user = report::incidents(step)};
+  reply.log(mark_whether_unrun(notes, event));
   // Where the script runs, its death ends the job.
   if ((run.was_ended_by_oom() || run.was_ended_for_idle_gpus()) &&
       !has_script_here(notes, event.job, note)) {

@@ -50,6 +50,7 @@ enum { kLongestWaitSeconds = 900 };
 struct admission {
   sem_t decided;
   sem_t launched;              // a task is about to run its program
+  atomic_bool has_launched;    // the same, for those who do not wait
   char reply[kAdmissionSize];  // empty unless the step was admitted
 };
 
@@ -312,7 +313,11 @@ static void dismiss(const struct callback* callback) {
   for (int tries = 0; tries < 2 && step.leaf[0] != '\0'; ++tries) {
     struct command command = begin(callback, "dismiss");
     add_word(&command, "--leaf=%s", step.leaf);
-    if (step.ended > 0) add_word(&command, "--status=%d", step.status);
+    if (step.ended > 0) {
+      add_word(&command, "--status=%d", step.status);
+    } else if (step.admission != NULL && !step.admission->has_launched) {
+      add_word(&command, "--never-ran");
+    }
     if (tell(callback, command)) step.leaf[0] = '\0';
   }
 }
@@ -379,6 +384,7 @@ int slurm_spank_task_init(spank_t spank, int count, char** options) {
     slurm_error("pinfold: the task does not start, since its limits are not in force");
     return -1;
   }
+  step.admission->has_launched = true;
   sem_post(&step.admission->launched);
   set_task_environment(spank, step.admission->reply);
   return 0;
