@@ -164,6 +164,8 @@ def test_the_sensor_names_stuck_jobs_and_ends_those_without_a_supervisor(grid, n
         os.kill(orphan.supervisor(), signal.SIGKILL)
         values = grid.published("pinfold_stuck_jobs", lambda jobs: jobs == f"{stuck.number}.1")
         assert float(values["pinfold_stuck"]) == 1
+        assert {kernel.proc_file(sensor, "oom_score_adj") for sensor in kernel.pids()
+                if kernel.proc_file(sensor, "comm") == "pinfold-load-se\n"} == {"-999\n"}
         assert wait_until(orphan.reports, "the sensor's recovery")[0]["exit"]["reason"] == "lost"
         assert not alive(orphan.lines()[0])
     assert stuck.ending() == (0, 0)

@@ -69,10 +69,10 @@ int main(int argc, char** argv) {
         argv[1], "pinfold-load-sensor", "load_sensor",
         "Tells Grid Engine what this host has free, and what its jobs use.");
   }
-  proc::become_last_oom_victim();
   log::to_syslog();
   // Without root, the first report says what it cannot read.
   log::if_failed(gridengine::regain_root(), "the sensor has no rights");
+  proc::become_last_oom_victim();
   const std::string host = gridengine::name_in_cluster();
   for (char line[64]; std::fgets(line, sizeof line, stdin) != nullptr && trim(line) != "quit";) {
     if (!write_all(STDOUT_FILENO, gridengine::load_report(host), "execd")) return 1;
