@@ -1,6 +1,7 @@
 """A private Pinfold instance: its configuration, its commands and its leftovers."""
 
 import contextlib
+import fcntl
 import json
 import os
 import signal
@@ -18,6 +19,8 @@ class Process(subprocess.Popen):
 
     def __init__(self, argv, **options):
         self._files = [tempfile.TemporaryFile("a+b") for _ in range(2)]
+        # That mode does not set the flag, and faults.c adds lines through a descriptor of its own.
+        fcntl.fcntl(self._files[1], fcntl.F_SETFL, os.O_APPEND)
         streams = {"stdin": subprocess.DEVNULL, "stdout": self._files[0], "stderr": self._files[1]}
         super().__init__([a if isinstance(a, bytes) else str(a) for a in argv],
                          **(streams | options))
