@@ -62,8 +62,13 @@ struct QuickAppend::Shared {
       _exit(0);
     }
     // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
-    child = 0;
-    if (born > 0) waitpid(born, nullptr, 0);
+    if (born < 0) return;
+    if (child.exchange(0) != born) {
+      // Under valgrind and qemu-user the child has memory of its own, and so can tell us nothing.
+      outcome = Outcome::unknown;
+      child = born;
+    }
+    waitpid(born, nullptr, 0);
   }
 
   const std::string turn_path;

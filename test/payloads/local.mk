@@ -14,6 +14,10 @@ test_bin_claim_SOURCES = test/payloads/claim.c
 test_bin_libfaults_so_SOURCES = test/payloads/faults.c
 test_bin_libfaults_so_CFLAGS = $(AM_CFLAGS) -fPIC
 test_bin_libfaults_so_LINK = $(LINK_STAND_IN)
+check_PROGRAMS += test/bin/libunshared_vfork.so
+test_bin_libunshared_vfork_so_SOURCES = test/payloads/unshared_vfork.c
+test_bin_libunshared_vfork_so_CFLAGS = $(AM_CFLAGS) -fPIC
+test_bin_libunshared_vfork_so_LINK = $(LINK_STAND_IN)
 
 if HAVE_SLURM
 check_PROGRAMS += test/bin/failing_plugin.so

@@ -12,6 +12,7 @@ import pytest
 from harness import NUMA, alive, boots, cgroup_of, fault, kernel, long_on, unsanitized, wait_until
 from harness.agent import Agent
 from harness.disks import frozen, full
+from harness.paths import payload
 from harness.strays import hold_unkillable, stray, strays_live
 
 pytestmark = boots(*NUMA)
@@ -113,6 +114,13 @@ def test_a_report_that_is_not_on_disk_keeps_its_job(node):
     assert "cannot flush" in done.err
     await_mending(node)
     assert len(node.reports()) == 1
+
+
+@boots("v2")
+def test_a_report_is_stored_once_where_vfork_shares_no_memory(node):
+    node.run("--job 1", "true")  # only a spool that has a line gets a writer from vfork
+    node.pinfold("run --job 2 -- true", env={"LD_PRELOAD": payload("libunshared_vfork.so")})
+    assert [report["job"] for report in node.reports()] == [1, 2]
 
 
 @boots("v2")
