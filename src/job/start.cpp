@@ -89,6 +89,8 @@ Result<Plan> gather(const Host& host, const Launch& launch) {
   record.idle_gpus_end = plan.terms.idle_gpus_end;
   record.private_areas =
       scratch::Areas::of(plan.terms.private_areas, concat(record.id, '-', record.run_id), config);
+  // Making the area asks again, but there the wait would hold up every other start and end.
+  if (!record.private_areas.tmp.empty()) TRY(scratch::check_tmp_answers(config));
   return plan;
 }
 

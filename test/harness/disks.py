@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.kernel import threads_of, waits_in
+from harness.kernel import pids, proc_file, state_of, threads_of, waits_in
 
 FIFREEZE, FITHAW = 0xC0045877, 0xC0045878
 
@@ -89,3 +89,9 @@ def frozen(volume):
 def awaits_thaw(pid):
     """Whether one of its threads waits for a frozen file system."""
     return any(waits_in(thread, "percpu_") for thread in threads_of(pid))
+
+
+def stuck_writers():
+    """The children that Pinfold has left work on a disk to, and that wait there."""
+    return [pid for pid in pids()
+            if proc_file(pid, "comm") == "pinfold-disk\n" and state_of(pid) == "D"]

@@ -3,15 +3,10 @@
 import json
 import subprocess
 
-from harness import boots, kernel, long_on, wait_until
-from harness.disks import freezable, frozen
+from harness import boots, long_on, wait_until
+from harness.disks import freezable, frozen, stuck_writers
 
 pytestmark = boots("v2")
-
-
-def stuck_writers():
-    return [pid for pid in kernel.pids()
-            if kernel.proc_file(pid, "comm") == "pinfold-disk\n" and kernel.state_of(pid) == "D"]
 
 
 def assert_names_the_spool(node, message):

@@ -10,7 +10,7 @@ import pytest
 
 from harness import boots, kernel, wait_until
 from harness.agent import Agent
-from harness.disks import freezable, frozen, make_ext4_volume
+from harness.disks import freezable, frozen, make_ext4_volume, stuck_writers
 
 pytestmark = boots("v2")
 
@@ -92,6 +92,16 @@ def test_a_frozen_private_tmp_dir_keeps_no_cores(node, syslog):
         assert silent in node.refuses("run --cores 4 --private tmp -- true")
         node.run("--cores 4", "true")
     wait_until(lambda: not node.leftovers(), "the files' removal")
+
+
+def test_a_start_that_waits_for_private_tmp_dir_holds_up_no_other(node):
+    volume = make_ext4_volume()
+    node.configure(private_tmp_dir=volume, disk_timeout="1h")
+    with frozen(volume):
+        waiting = node.spawn("run --job 1 --private tmp -- true")
+        wait_until(stuck_writers, "the start to wait")
+        node.run("--job 2", "true")
+    waiting.ends()
 
 
 def test_a_dead_delivery_mount_hides_only_the_other_hosts(node, user):
