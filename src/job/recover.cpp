@@ -64,17 +64,19 @@ struct Examined {
   std::optional<Error> refusal;  // why the last wait for its lock ran out
 };
 
-// EWOULDBLOCK: the job needs recovery, and another process has its lock.
-Status recover_job(Job& job, bool orphaned, report::SpoolSearch& search, Recovery& recovery) {
+// Returns false if the job needs recovery, and another process has its lock.
+Result<bool> recover_job(Job& job, bool orphaned, report::SpoolSearch& search, Recovery& recovery) {
   auto lock = job.lock(ledger::Journal::Wait::no);
   if (!lock) {
-    if (lock.error().code != EWOULDBLOCK || orphaned || needs_care(job)) return lock.error();
+    if (lock.error().code != EWOULDBLOCK) return lock.error();
+    if (orphaned || needs_care(job)) return false;
     ++recovery.kept;
-    return {};
+    return true;
   }
   if (job.progress().stage == Stage::running && !orphaned) {
     ++recovery.kept;
-    return keep(job, std::move(*lock));
+    TRY(keep(job, std::move(*lock)));
+    return true;
   }
   TRY(check_caller_is_outside(job));
   const bool newly_lost = job.progress().stage == Stage::running || is_lost_to_reboot(job);
@@ -82,7 +84,7 @@ Status recover_job(Job& job, bool orphaned, report::SpoolSearch& search, Recover
   if (ending.trouble) return *ending.trouble;
   auto& list = !ending.gone ? recovery.stuck : newly_lost ? recovery.lost : recovery.cleared;
   list.push_back(job.record().id);
-  return {};
+  return true;
 }
 
 // Returns whether the wait is over. It continues a holder that is stopped.
@@ -106,10 +108,9 @@ void leave_locked(const Host& host, const Examined& seen) {
 }
 
 // Returns false if the job is to be tried again.
-bool settle(const Status& status, Recovery& recovery) {
-  if (status || status.failed_as(ErrorKind::gone)) return true;
-  if (status.error().code == EWOULDBLOCK) return false;
-  recovery.troubles.push_back(status.error());
+bool settle(const Result<bool>& is_done, Recovery& recovery) {
+  if (is_done) return *is_done;
+  if (!is_done.failed_as(ErrorKind::gone)) recovery.troubles.push_back(is_done.error());
   return true;
 }
 
