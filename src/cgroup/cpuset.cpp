@@ -1,9 +1,5 @@
 #include "cgroup/cpuset.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -25,12 +21,6 @@ template <typename Set>
 Set follow(const Set& child, const Set& before, const Set& after) {
   const Set kept = child & after;
   return child == before || kept.empty() ? after : kept;
-}
-
-// A directory has two links, and one more for each directory in it.
-bool is_childless(const Directory& parent, const std::string& name) {
-  struct stat status {};
-  return fstatat(parent.fd(), name.c_str(), &status, 0) == 0 && status.st_nlink == 2;
 }
 
 Status write_change(const Hierarchy& hierarchy, const Directory& cgroup, const Binding& from,
@@ -159,30 +149,25 @@ Status rebind(const Tree& job, Binding wanted, const std::map<std::string, CpuSe
   return moved && emptied ? bring_back(job, *cpuset) : moved;
 }
 
-Result<CpuWriter> CpuWriter::open(const Hierarchy& cpuset, const CpuSet& cpus) {
+std::optional<CpuWriter> CpuWriter::open(const Hierarchy& cpuset, const CpuSet& cpus) {
+  auto root = Directory::open(cpuset.directory);
+  if (!root) return std::nullopt;
+  // The processes of a v1 job that has lost all its CPUs are in the root, and need bringing back.
+  if (!cpuset.v2 && !root->read("tasks").value_or("").empty()) return std::nullopt;
+  const std::string room = root->read(file_in_force(cpuset, "cpus")).value_or("");
+  const CpuSet given = follow(cpus, {}, CpuSet::parse(room).value_or({}));
+  if (given.empty()) return std::nullopt;
   CpuWriter writer;
-  writer.root_ = TRY(Directory::open(cpuset.directory));
-  const std::string room = TRY(writer.root_.read(file_in_force(cpuset, "cpus")));
-  writer.cpus_ = follow(cpus, {}, TRY(CpuSet::parse(room)));
-  writer.list_ = writer.cpus_.list();
+  writer.root_ = std::move(*root);
   writer.v2_ = cpuset.v2;
   writer.file_ = '/' + setting(cpuset, "cpus");
+  writer.list_ = given.list();
   return writer;
 }
 
 bool CpuWriter::write_to(const std::string& job) const {
-  if (cpus_.empty()) return false;
-  if (v2_) return static_cast<bool>(root_.set(job + file_, list_));
-  const auto file = root_.open_file(job + file_, O_RDWR);
-  char text[4096];
-  const ssize_t size = file ? read(file->get(), text, sizeof text) : -1;
-  const CpuSet present =
-      CpuSet::parse(trim({text, size > 0 ? static_cast<size_t>(size) : 0})).value_or({});
-  if (present.empty()) return false;
-  // The kernel refuses to shrink a cpuset past its children, but lets it grow without them.
-  const bool shrinks = present != cpus_ && (present & cpus_) == cpus_;
-  if (!shrinks && !is_childless(root_, job)) return false;
-  return write(file->get(), list_.data(), list_.size()) > 0;
+  // On v1 the kernel would let the job grow without its children.
+  return (v2_ || is_childless(root_, job)) && root_.set(job + file_, list_);
 }
 
 Status restore_binding(const Tree& job, const Binding& granted,

@@ -1,5 +1,6 @@
 #include "cgroup/walk.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include <cerrno>
@@ -15,12 +16,6 @@ struct Steps {
   Visitor leave = {};
   std::function<Status(const Directory& parent, const std::string& name)> left = {};
 };
-
-// A cgroup has two links, and one more for each child. Asking is cheaper than listing its files.
-bool is_childless(const Directory& cgroup) {
-  struct stat status {};
-  return fstat(cgroup.fd(), &status) == 0 && status.st_nlink == 2;
-}
 
 Status traverse(const Directory& top, const Steps& steps) {
   Directory below;                                // where we are, unless that is `top`
@@ -69,6 +64,12 @@ bool vanished(const Error& error) {
 Status unless_vanished(Status status) {
   if (!status && vanished(status.error())) return {};
   return status;
+}
+
+// A cgroup has two links, and one more for each child.
+bool is_childless(const Directory& cgroup, const std::string& below) {
+  struct stat status {};
+  return fstatat(cgroup.fd(), below.c_str(), &status, AT_EMPTY_PATH) == 0 && status.st_nlink == 2;
 }
 
 Status walk(const Directory& top, Order order, const Visitor& visit) {

@@ -14,6 +14,9 @@ namespace pinfold::cgroup {
 // Success, where `status` is only that.
 Status unless_vanished(Status status);
 
+// Of `cgroup`, or of its child `below`. Asking is cheaper than listing a cgroup's files.
+[[nodiscard]] bool is_childless(const Directory& cgroup, const std::string& below = "");
+
 enum class Order { parents_first, deepest_first };
 
 using Visitor = std::function<Status(const Directory& cgroup)>;

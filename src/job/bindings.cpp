@@ -33,7 +33,7 @@ Shortcut shortcut_for(std::string_view text, const PoolMoves& moved) {
   const auto move = moved.find(mark->pool_key);
   if (move == moved.end() || !mark->cpuset) return {.stays = true};
   if (!move->second.keeps_nodes) return {};
-  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, move->second.to.cpus).or_unknown()};
+  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, move->second.to.cpus)};
 }
 
 Status move_job(const Host& host, const JobId& id, const PoolMoves& moved,
@@ -99,10 +99,8 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
                            const std::optional<cgroup::Root>& root) {
   if (ledger.bookings().shared_jobs.empty() && ledger.bookings().reclaimed_jobs.empty()) return {};
   const topology::Topology topology = TRY(topology::of_host(host.config().state_dir));
-  // After hotplug a v1 root needs its CPUs back before its jobs can have them.
-  if (root) log::if_failed(cgroup::prepare_root(*root), "cannot prepare the cgroup root");
   return resize_shared_pools(host, ledger, topology,
-                             site_within(root, host.config().site, topology));
+                             site_within_restored(root, host.config().site, topology));
 }
 
 bool is_where_its_pool_is(const ledger::Record& record, const ledger::Sums& sums) {

@@ -14,16 +14,14 @@
 namespace pinfold::job {
 namespace {
 
-// A root may not have got a CPU or a node that has come since, as it would at the next start.
-void restore_root_cpus(const cgroup::Root& root, const topology::Topology& topology) {
-  const auto binding = cgroup::binding_of(root);
-  if (!binding || (binding->cpus.contains(topology.cpus()) &&
-                   binding->mems.contains(topology.memory_nodes()))) {
-    return;
+Site limited_to(const std::optional<cgroup::Binding>& root, Site site,
+                const topology::Topology& topology) {
+  site.reserved_cpus |= placement::withheld_cpus(topology, site);
+  if (root) {
+    site.reserved_cpus |= topology.cpus() - root->cpus;
+    site.closed_nodes = topology.memory_nodes() - root->mems;
   }
-  if (Directory::open(root.hierarchies.front().directory)) {
-    log::if_failed(cgroup::prepare_root(root), "cannot prepare the cgroup root");
-  }
+  return site;
 }
 
 }  // namespace
@@ -36,8 +34,7 @@ Result<HostResources> host_resources(const Config& config) {
   seen.unowned = unowned_memory(*host, seen.topology);
   const auto root = host->usual_root();
   ledger::Ledger ledger = TRY(ledger::Ledger::lock(host->store()));
-  if (root) restore_root_cpus(*root, seen.topology);
-  seen.site = site_within(root, config.site, seen.topology);
+  seen.site = site_within_restored(root, config.site, seen.topology);
   if (const Status summed = ledger.is_valid() ? Status() : ledger.rebuild(); !summed) {
     return summed.error().code == EBADMSG ? summed.error().with_remedy("run 'pinfold gc'")
                                           : summed.error();
@@ -48,12 +45,19 @@ Result<HostResources> host_resources(const Config& config) {
 
 Site site_within(const std::optional<cgroup::Root>& root, Site site,
                  const topology::Topology& topology) {
-  site.reserved_cpus |= placement::withheld_cpus(topology, site);
-  if (const auto binding = root ? cgroup::binding_of(*root) : std::nullopt) {
-    site.reserved_cpus |= topology.cpus() - binding->cpus;
-    site.closed_nodes = topology.memory_nodes() - binding->mems;
+  return limited_to(root ? cgroup::binding_of(*root) : std::nullopt, std::move(site), topology);
+}
+
+Site site_within_restored(const std::optional<cgroup::Root>& root, Site site,
+                          const topology::Topology& topology) {
+  auto binding = root ? cgroup::binding_of(*root) : std::nullopt;
+  const bool is_narrow = binding && !(binding->cpus.contains(topology.cpus()) &&
+                                      binding->mems.contains(topology.memory_nodes()));
+  if (root && is_narrow && Directory::open(root->hierarchies.front().directory)) {
+    log::if_failed(cgroup::prepare_root(*root), "cannot prepare the cgroup root");
+    binding = cgroup::binding_of(*root);
   }
-  return site;
+  return limited_to(binding, std::move(site), topology);
 }
 
 }  // namespace pinfold::job

@@ -26,5 +26,9 @@ Result<HostResources> host_resources(const Config& config);
 // isolated CPUs reserved.
 [[nodiscard]] Site site_within(const std::optional<cgroup::Root>& root, Site site,
                                const topology::Topology& topology);
+// The same, once a v1 root has got the CPUs and nodes that hotplug has brought since the last
+// start.
+[[nodiscard]] Site site_within_restored(const std::optional<cgroup::Root>& root, Site site,
+                                        const topology::Topology& topology);
 
 }  // namespace pinfold::job
