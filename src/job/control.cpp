@@ -13,6 +13,7 @@
 #include "cgroup/rules_daemon.h"
 #include "job/enclosure/enclosure.h"
 #include "job/events.h"
+#include "job/news.h"
 #include "proc/process.h"
 
 namespace pinfold::job {
@@ -62,6 +63,7 @@ Status send_signal(Job& job, int signal, Outcome if_killed) {
       note_first_cause(job, if_killed);
     }
     job.log_failure(job.save_at_once(lock.has_value()), "cannot note that it was killed");
+    if (!lock) mark_kill(job.tree);
   }
   return enclosure_of(job.record()).send_signal(job, signal);
 }

@@ -40,12 +40,12 @@ bool matches(const ledger::Record& record, const JobKey& key) {
 
 // A kill does not wait for a task that is slow to enter. It leaves its news before it looks for
 // processes, and we look for news once ours are inside, so one of the two sees the other.
-void kill_if_passed_by(Job& job, const TaskLeaf& task, bool was_killed_before) {
+void kill_if_passed_by(Job& job, const TaskLeaf& task, const std::string& earlier_mark) {
   if (!task.leaf.exists() || job.record().grant.is_watched()) return;
   ledger::Progress news{Stage::running};
   read_news(job.tree, news);
   const bool is_over = news.timed_out || news.ended_by_oom || news.stage != Stage::running;
-  if (!is_over && (!news.killed || was_killed_before)) return;
+  if (!is_over && latest_kill_mark(job.tree) == earlier_mark) return;
   job.log_failure(cgroup::signal_members(task.leaf.tracker(), SIGKILL),
                   "cannot kill a task that entered too late");
 }
@@ -108,9 +108,9 @@ Result<Run> Run::open_or_start(const Host& host, const JobKey& key,
 
 Result<Task> Run::enter(const Entry& entry) {
   Task task(std::make_unique<TaskLeaf>());
-  const bool was_killed_before = was_killed();
+  const std::string earlier_mark = latest_kill_mark(job_->tree);
   TRY(job::enter(*job_, entry, *task.leaf_));
-  kill_if_passed_by(*job_, *task.leaf_, was_killed_before);
+  kill_if_passed_by(*job_, *task.leaf_, earlier_mark);
   return task;
 }
 
@@ -183,6 +183,7 @@ Status Run::note_kill() {
   if (was_killed()) return {};
   const std::optional<Lock> lock = TRY(job_->lock_running_if_free());
   job_->progress().killed = true;
+  if (!lock) mark_kill(job_->tree);
   return job_->save_at_once(lock.has_value());
 }
 

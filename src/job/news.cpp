@@ -1,5 +1,7 @@
 #include "job/news.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <tuple>
@@ -10,6 +12,8 @@
 
 namespace pinfold::job {
 namespace {
+
+constexpr const char* kKillNote = "kill";
 
 std::string name_of_news(unsigned number) {
   return concat("news.", number);
@@ -91,6 +95,15 @@ void read_news(const cgroup::Tree& job, ledger::Progress& progress) {
     if (!note) return;
     if (const auto news = ledger::decode_progress(*note)) apply_news(*news, progress);
   }
+}
+
+void mark_kill(const cgroup::Tree& job) {
+  if (!job.exists()) return;
+  cgroup::write_note(job.tracker().directory, kKillNote, concat(getpid(), ' ', uptime().count()));
+}
+
+std::string latest_kill_mark(const cgroup::Tree& job) {
+  return job.exists() ? cgroup::read_note(job.tracker().directory, kKillNote).value_or("") : "";
 }
 
 }  // namespace pinfold::job

@@ -3,6 +3,8 @@
 // so writers need no lock, and every reader applies the same news in the same order.
 #pragma once
 
+#include <string>
+
 #include "base/result.h"
 #include "cgroup/tree.h"
 #include "ledger/record.h"
@@ -19,5 +21,10 @@ Status post_news(const cgroup::Tree& job, const ledger::Progress& progress);
 Status post_exit(const cgroup::Tree& job, const std::string& task, const Exit& exit);
 // Applies all that has been left there.
 void read_news(const cgroup::Tree& job, ledger::Progress& progress);
+
+// News says only that the job was killed at some time. So each kill without the lock also leaves a
+// mark, which differs from every earlier one and replaces it. It is empty before the first.
+void mark_kill(const cgroup::Tree& job);
+[[nodiscard]] std::string latest_kill_mark(const cgroup::Tree& job);
 
 }  // namespace pinfold::job

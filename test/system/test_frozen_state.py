@@ -11,6 +11,7 @@ import pytest
 
 from harness import MEMORY, alive, boots, kernel, long_on, unsanitized, wait_until
 from harness.disks import awaits_thaw, freezable, frozen
+from harness.faults import fault, halts
 from harness.gpus import CARD_A, Gpus, unmeasured
 from test_c_interface import LIBRARY, Daemon
 
@@ -201,6 +202,24 @@ def test_a_held_lock_delays_no_resume_and_no_kill(node):
         assert not alive(job.task)
     job.ends(137)
     assert node.finish("1.1")["outcome"] == "cancelled"
+
+
+@boots("v2")
+def test_each_kill_without_the_lock_hits_the_tasks_that_are_entering_and_no_later_one(node):
+    node.start("1.1")
+    # It has opened the job, and has not begun to enter.
+    later = node.spawn("join --job 1 -- sleep 0.5", env=fault("stop", "open", "/dev/tty"))
+    assert halts(later)
+    with locked(node, "1.1"):
+        node.pinfold("kill --job 1")
+    later.send_signal(signal.SIGCONT)
+    later.ends(0)
+    with locked(node, "1.1"):
+        entering = node.spawn("join --job 1 -- sleep 999")
+        wait_until(lambda: kernel.awaits_file_lock(entering.pid), "its wait for the job's lock")
+        node.pinfold("kill --job 1")
+    entering.ends(137)
+    node.finish("1.1")
 
 
 @boots("v2")
