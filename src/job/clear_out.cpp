@@ -53,9 +53,14 @@ void begin_ending_without_lock(Job& job, report::Cause cause, const std::optiona
   job.log_failure(begin_ending(job, false), "cannot kill it while its lock is held");
 }
 
-Result<cgroup::ProcessList> clear_leaf_unless_lock_is_free(Job& job, const cgroup::Tree& leaf) {
+Result<cgroup::ProcessList> clear_leaf_unless_lock_is_free(Job& job, const cgroup::Tree& leaf,
+                                                           std::optional<Lock>& lock) {
   if (!is_enforced(job.record()) || cgroup::await_empty(leaf, {})) return cgroup::ProcessList{};
-  if (TRY(job.lock_running_if_free()).has_value()) return cgroup::ProcessList{};
+  std::optional<Lock> at_once = TRY(job.lock_running_if_free());
+  if (at_once) {
+    lock.emplace(std::move(*at_once));
+    return cgroup::ProcessList{};
+  }
   cgroup::wait_for_new_processes(leaf);
   const cgroup::ProcessList found =
       TRY(cgroup::kill_all(leaf, job.host->config().kill_timeout)).found;

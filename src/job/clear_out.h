@@ -26,7 +26,8 @@ Result<cgroup::KillResult> clear_out(Job& job, Duration timeout,
 void begin_ending_without_lock(Job& job, report::Cause cause, const std::optional<Exit>& exit = {});
 
 // Names and kills what an ended task has left in `leaf`, if the job's lock is not to be had at
-// once.
-Result<cgroup::ProcessList> clear_leaf_unless_lock_is_free(Job& job, const cgroup::Tree& leaf);
+// once. If it is, it is left in `lock`: whoever took it next might hang on a disk with it.
+Result<cgroup::ProcessList> clear_leaf_unless_lock_is_free(Job& job, const cgroup::Tree& leaf,
+                                                           std::optional<Lock>& lock);
 
 }  // namespace pinfold::job

@@ -124,11 +124,12 @@ Result<report::Rogues> Run::leave(Task& task, const std::optional<Exit>& exit,
                                   Leftovers leftovers) {
   TaskLeaf& leaving = *task.leaf_;
   cgroup::ProcessList killed;
+  std::optional<Lock> lock;
   if (leftovers == Leftovers::kill && leaving.leaf.exists() && !leaving.original_cgroups) {
     // After a failure, the Leave below tries again.
-    killed = clear_leaf_unless_lock_is_free(*job_, leaving.leaf).value_or({});
+    killed = clear_leaf_unless_lock_is_free(*job_, leaving.leaf, lock).value_or({});
   }
-  auto left = job::leave(*job_, leaving, exit, leftovers);
+  auto left = job::leave(*job_, leaving, exit, leftovers, std::move(lock));
   if (!left && left.error().code == ETIMEDOUT && exit && job_->tree.exists()) {
     job_->log_failure(post_exit(job_->tree, leaving.name, *exit), "cannot note how a task ended");
   }

@@ -124,10 +124,10 @@ bool note_end(Job& job, const Lock& /*lock*/, TaskLeaf& task, const std::optiona
 }
 
 Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>& exit,
-                             Leftovers leftovers) {
+                             Leftovers leftovers, std::optional<Lock> held) {
   // This comes first, or the supervisor would put itself in quarantine.
   if (task.original_cgroups) TRY(task.original_cgroups->go_back());
-  const auto lock = job.lock_running();
+  const auto lock = held ? Result<Lock>(std::move(*held)) : job.lock_running();
   if (lock.failed_as(ErrorKind::gone)) return report::Rogues{};
   if (!lock) return lock.error();
   const bool was_inside = note_end(job, *lock, task, exit);

@@ -32,10 +32,10 @@ struct TaskLeaf {
   bool has_left = false;
 };
 
-// These two are Run's functions of the same names.
+// These two are Run's functions of the same names. `held` is from lock_running_if_free().
 Status enter(Job& job, const Entry& entry, TaskLeaf& task);
 Result<report::Rogues> leave(Job& job, TaskLeaf& task, const std::optional<Exit>& exit,
-                             Leftovers leftovers);
+                             Leftovers leftovers, std::optional<Lock> held = std::nullopt);
 
 // The first half of leave(), unsaved. Returns whether the task was still in the job.
 bool note_end(Job& job, const Lock& lock, TaskLeaf& task, const std::optional<Exit>& exit);
