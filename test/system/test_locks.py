@@ -145,3 +145,15 @@ def test_a_monitor_that_is_stopped_as_it_starts_is_continued(node):
         feed.write(node.config.read_text())
     start.ends()
     node.finish("1.1")
+
+
+def test_a_publisher_with_its_lock_is_not_taken_for_a_tool_that_may_be_killed(node):
+    inbox = node.dir / "inbox"
+    inbox.mkdir()
+    publish = "publish --once --cluster one"
+    first = node.spawn(publish, inbox, env=fault("stop", "open", inbox, nth=1))
+    assert halts(first)
+    said = f"process {first.pid} (pinfold-publish), which is stopped; sent it SIGCONT"
+    assert said in node.pinfold(publish, inbox, status=None).err
+    first.ends(None)
+    assert "0 summaries written" in first.out

@@ -2,6 +2,7 @@
 #include "execd_plugin/slurm/publish/command.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -161,6 +162,8 @@ class Rounds {
 Result<int> publish_command(cli::Arguments arguments) {
   const PublishOptions options = TRY(read_options(arguments));
   log::to_syslog_and_stderr();
+  // A round lasts as long as slurmdbd takes, and a pinfold-tools that keeps a lock is killed.
+  prctl(PR_SET_NAME, "pinfold-publish");
   std::signal(SIGPIPE, SIG_IGN);
   Directory saved =
       TRY(TRY(Directory::ensure_for_owner(options.state_dir, 0755)).ensure_child("publish", 0700));
