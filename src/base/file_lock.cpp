@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLookAtHolderEvery = 500ms;
 constexpr Duration kAnnounceHolderAfter = 3s;
+constexpr Duration kBriefWait = 500ms;
 
 // No job is lost with one of these, and the next holder completes what it has left half done.
 bool is_expendable(const proc::Blocker& holder) {
@@ -81,8 +82,8 @@ class LockWaiter {
                            uptime() - held_since_ >= wait_.timeout / 2;
     if (holder.pid == getpid() || (!is_to_die && !holder.is_stopped())) return false;
     if (!proc::signal_lock_holder(fd_, holder, is_to_die ? SIGKILL : SIGCONT)) return false;
-    log::notice(concat("the lock on ", name_, " was held by ", holder, "; sent it ",
-                       is_to_die ? "SIGKILL, since no job depends on it" : "SIGCONT"));
+    tell(concat("the lock on ", name_, " was held by ", holder, "; sent it ",
+                is_to_die ? "SIGKILL, since no job depends on it" : "SIGCONT"));
     hopeful_since_ = uptime();
     return true;
   }
@@ -91,9 +92,14 @@ class LockWaiter {
     return holder ? concat("it is held by ", *holder) : "its holder cannot be seen from here";
   }
 
+  // A brief wait may be a kill's, and standard error may be a file on a disk that hangs.
+  void tell(const std::string& message) const {
+    (wait_.at_most < kBriefWait ? log::warning : log::notice)(message);
+  }
+
   void announce(const std::string& why) {
     if (std::exchange(has_announced_, true)) return;
-    log::notice(concat("waiting for the lock on ", name_, ": ", why));
+    tell(concat("waiting for the lock on ", name_, ": ", why));
   }
 
   [[nodiscard]] Error timed_out() const {

@@ -157,3 +157,17 @@ def test_a_publisher_with_its_lock_is_not_taken_for_a_tool_that_may_be_killed(no
     assert said in node.pinfold(publish, inbox, status=None).err
     first.ends(None)
     assert "0 summaries written" in first.out
+
+
+def test_a_kill_writes_nothing_to_a_standard_error_that_might_hang(node):
+    node.start("1.1")
+    job = node.hold("join --job 1")
+    holder = hold_lock(node, node.state_dir / "jobs/1.1")
+    holder.send_signal(signal.SIGSTOP)
+    assert halts(holder)
+    assert node.pinfold("kill --job 1").err == ""
+    assert not kernel.alive(job.task)
+    holder.send_signal(signal.SIGCONT)
+    holder.release()
+    job.ends(137)
+    node.finish("1.1")
