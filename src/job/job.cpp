@@ -54,8 +54,11 @@ Status read_without_lock(Job& job) {
   const bool is_gone =
       journal ? journal->record().run_id != job.record().run_id : journal.error().code == ENOENT;
   if (is_gone) return no_longer_running(job);
-  // Whoever has the job in memory outlives damage to its file.
-  if (journal) job.progress() = std::move(journal->progress());
+  // Whoever has the job in memory outlives damage to its file. We have seen this job past its
+  // start, so a file that says otherwise has lost its progress.
+  if (journal && journal->progress().stage != Stage::starting) {
+    job.progress() = std::move(journal->progress());
+  }
   take_up_notes(job);
   return {};
 }

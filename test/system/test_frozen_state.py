@@ -223,6 +223,24 @@ def test_each_kill_without_the_lock_hits_the_tasks_that_are_entering_and_no_late
 
 
 @boots("v2")
+def test_a_journal_that_loses_its_progress_under_a_held_lock_stops_no_kill(node):
+    job = joined(node, "1.1")
+    journal = node.state_dir / "jobs/1.1"
+    with locked(node, "1.1"):
+        # It opens the file a second time when it has given up on the lock.
+        kill = node.spawn("kill --job 1", env=fault("stop", "open", "*/jobs/1.1", nth=2))
+        assert halts(kill)
+        whole = journal.read_bytes()
+        journal.write_bytes(whole[:whole.index(b"\n") + 1])
+        kill.send_signal(signal.SIGCONT)
+        kill.ends()
+        assert not alive(job.task)
+        journal.write_bytes(whole)
+    job.ends(137)
+    assert node.finish("1.1")["outcome"] == "cancelled"
+
+
+@boots("v2")
 def test_supervisors_and_monitors_outlast_the_deadline_of_a_lock(node, syslog):
     node.configure(lock_timeout="1s")
     script = "echo $$; read -r _; exit 3"
