@@ -258,7 +258,8 @@ def test_supervisors_and_monitors_outlast_the_deadline_of_a_lock(node, syslog):
         job.ends(3)
     wait_until(lambda: len(node.reports()) == 2, "the monitor's Finish")
     node.finish("2.1")
-    assert {report["job"]: report["exit"]["code"] for report in node.reports()} == {1: 3, 2: 3, 3: 0}
+    codes = {report["job"]: report["exit"]["code"] for report in node.reports()}
+    assert codes == {1: 3, 2: 3, 3: 0}
 
 
 # pinfold_join moves its caller into the job, so that is a process of its own.
