@@ -53,7 +53,10 @@ Status start_deliverer(const Config& config) {
 }
 
 Result<Fd> take_role(const Outbox& outbox, Role role, Duration patience) {
-  Fd file = TRY(outbox.top.open_file(kLock, O_RDWR | O_CREAT));
+  // On a frozen spool O_CREAT waits even for a file that is there. While a deliverer waits without
+  // its role, each job that ends starts another.
+  Fd file = role == Role::deliverer ? outbox.top.open_file(kLock, O_RDWR).value_or({}) : Fd();
+  if (!file) file = TRY(outbox.top.open_file(kLock, O_RDWR | O_CREAT));
   int code = 0;
   const auto is_answered = [&] {
     auto byte = byte_of(role);

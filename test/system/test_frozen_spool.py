@@ -1,10 +1,11 @@
 """A spool that does not answer holds up no job, and loses no report."""
 
 import json
+import signal
 import subprocess
 
-from harness import boots, long_on, wait_until
-from harness.disks import freezable, frozen, stuck_writers
+from harness import boots, fault, kernel, long_on, wait_until
+from harness.disks import awaits_thaw, freezable, frozen, stuck_writers
 
 pytestmark = boots("v2")
 
@@ -71,3 +72,25 @@ def test_a_supervisor_that_is_killed_while_it_waits_leaves_no_second_writer(node
     node.finish("3.1")
     wait_until(lambda: not node.leftovers(), "the monitor's Finish")
     assert sorted(r["job"] for r in node.reports()) == [1, 2, 3]
+
+
+def test_a_report_that_waits_on_a_frozen_spool_has_one_deliverer(node):
+    def deliverers():
+        return [pid for pid in kernel.pids()
+                if f"--spool-dir\0{node.spool_dir}\0" in kernel.proc_file(pid, "cmdline")]
+
+    volume = freezable(node, "spool_dir")
+    target = node.scratch / "delivered"
+    target.mkdir()
+    node.configure(delivery={"directory": str(target)})
+    node.run("--job 1", "true")
+    wait_until(lambda: not node.leftovers(), "the first delivery")
+    node.pinfold(f"deliver {node.spool_dir}/reports.jsonl", status=-signal.SIGKILL,
+                 env=fault("kill", "create", "*/delivery/lock"))
+    with frozen(volume):
+        node.pinfold("gc")
+        first = wait_until(lambda: list(filter(awaits_thaw, deliverers())), "a deliverer to wait")
+        node.pinfold("gc")
+        assert deliverers() == first
+    wait_until(lambda: not node.leftovers(), "the second delivery")
+    assert not any((node.spool_dir / "delivery/waiting").iterdir())
