@@ -9,11 +9,21 @@
 #include <csignal>
 
 #include "base/deferred_signals.h"
+#include "base/log.h"
 #include "base/system_calls.h"
 #include "base/text.h"
 #include "proc/timed_read.h"
 
 namespace pinfold::helper {
+namespace {
+
+constexpr const char* kLogField = "log";
+
+void send_to_parent(const Field& field) {
+  write_all(STDOUT_FILENO, encode({field}), "the reply").ignore();
+}
+
+}  // namespace
 
 Error no_answer_from(std::string_view place, Duration timeout) {
   return {concat(place, " has not answered for ", format_duration(timeout)),
@@ -48,13 +58,12 @@ void DiskWork::be_child(pid_t parent, int pipe) const {
   prctl(PR_SET_NAME, kDiskWorkerName);
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(pipe, stream);
   close_from(STDERR_FILENO + 1, Closing::now);
-  const auto send = [](const Field& field) {
-    write_all(STDOUT_FILENO, encode({field}), "the reply").ignore();
-  };
+  // Another thread of the parent may have held the log's mutex at the fork.
+  log::set_writer([](log::Level, const std::string& line) { send_to_parent({kLogField, line}); });
   // An exception must not unwind into the caller's code, which would then run twice.
   [&]() noexcept {
-    const Status status = work_(send);
-    send(status ? Field{kDone} : to_field(status.error()));
+    const Status status = work_(send_to_parent);
+    send_to_parent(status ? Field{kDone} : to_field(status.error()));
   }();
   _exit(0);
 }
@@ -68,7 +77,8 @@ Status DiskWork::wait(const OnField& on_field) {
 
 Status DiskWork::read_answer(const OnField& on_field) {
   std::string unread;
-  while (await(answers_.get(), POLLIN, uptime() + timeout_)) {
+  Duration deadline = uptime() + timeout_;
+  while (await(answers_.get(), POLLIN, deadline)) {
     char buffer[4096];
     const ssize_t count = TEMP_FAILURE_RETRY(read(answers_.get(), buffer, sizeof buffer));
     if (count <= 0) return Error{concat("the process that worked on ", place_, " has died")};
@@ -77,7 +87,12 @@ Status DiskWork::read_answer(const OnField& on_field) {
     for (const Field& field : decode(std::string_view(unread).substr(0, whole))) {
       has_answered_ = field.name == kDone || field.name == kError;
       if (has_answered_) return field.name == kDone ? Status() : to_error(field);
-      on_field(field);
+      if (field.name == kLogField) {
+        log::warning(field.value);
+      } else {
+        on_field(field);
+        deadline = uptime() + timeout_;
+      }
     }
     unread.erase(0, whole);
   }

@@ -30,7 +30,8 @@ inline constexpr const char* kDiskWorkerName = "pinfold-disk";
 class DiskWork {
  public:
   using OnField = std::function<void(const Field&)>;
-  // It opens what it needs by path, and does not log. The caller learns only what it sends.
+  // It opens what it needs by path. The caller learns only what it sends. What it logs, wait() logs
+  // as a warning.
   using Work = std::function<Status(const OnField& send)>;
   // What becomes of a child that is given up on, or whose parent dies. One that is killed completes
   // at most the system call that it is in.

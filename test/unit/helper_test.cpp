@@ -4,7 +4,9 @@
 #include <filesystem>
 
 #include "base/install_paths.h"
+#include "base/log.h"
 #include "base/text.h"
+#include "helper/disk_work.h"
 #include "helper/programs.h"
 #include "helper/reply.h"
 #include "test/unit/scratch_directory.h"
@@ -31,6 +33,26 @@ TEST(HelperReply, AKindOfALaterReleaseIsTheHostsFault) {
   const Error error = to_error({kError, "200 0 something new"});
   EXPECT_EQ(error.kind, ErrorKind::host_fault);
   EXPECT_EQ(error.text(), "something new");
+}
+
+TEST(DiskWork, LeavesItsLoggingToTheParent) {
+  static std::string logged;
+  logged.clear();
+  log::set_writer([](log::Level, const std::string& line) { logged += line; });
+  const auto work = [](const DiskWork::OnField& send) {
+    log::notice("waiting for a lock");
+    send({kValue, "1"});
+    return Status();
+  };
+  Reply sent;
+  const Status done =
+      DiskWork("a disk", std::chrono::minutes(1), work).wait([&](const Field& field) {
+        sent.push_back(field);
+      });
+  log::set_writer(nullptr);
+  EXPECT_TRUE(done);
+  EXPECT_EQ(logged, "waiting for a lock");
+  EXPECT_EQ(sent, Reply(1, Field{kValue, "1"}));
 }
 
 // A configured directory, in an installation that was moved to `prefix`.
