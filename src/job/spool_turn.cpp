@@ -11,7 +11,7 @@
 namespace pinfold::job {
 namespace {
 
-// A lock's length is the second of uptime at which it was asked for. So others can tell a writer
+// A lock's length is the second of uptime at which it was taken. So others can tell a writer
 // that is stuck, and no disk is written to say so.
 struct flock turn_from_now() {
   const auto now = std::chrono::ceil<std::chrono::seconds>(uptime());
@@ -40,11 +40,14 @@ Result<Fd> take_turn_at_spool(const Config& config) {
   auto ours = turn_from_now();
   auto theirs = ours;
   if (fcntl(file->get(), F_OFD_GETLK, &theirs) == 0 && theirs.l_type != F_UNLCK) {
-    const Duration held = std::chrono::seconds(ours.l_len - theirs.l_len);
-    if (held > config.disk_timeout) return helper::no_answer_from(spool_as_named(config), held);
+    // Both are rounded up, so the last second may have only just begun.
+    const Duration held = std::chrono::seconds(ours.l_len - theirs.l_len - 1);
+    if (held >= config.disk_timeout) return helper::no_answer_from(spool_as_named(config), held);
   }
   // Unlike the wait for a frozen file system, SIGKILL ends this one.
   TEMP_FAILURE_RETRY(fcntl(file->get(), F_OFD_SETLKW, &ours));
+  // The time in the queue must not count against us. This only makes our lock longer.
+  static_cast<void>(try_turn_at_spool(file->get()));
   return file;
 }
 

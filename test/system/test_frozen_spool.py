@@ -1,8 +1,13 @@
 """A spool that does not answer holds up no job, and loses no report."""
 
+import fcntl
 import json
+import os
 import signal
+import struct
 import subprocess
+import time
+from pathlib import Path
 
 from harness import boots, fault, kernel, long_on, wait_until
 from harness.disks import awaits_thaw, freezable, frozen, stuck_writers
@@ -94,3 +99,32 @@ def test_a_report_that_waits_on_a_frozen_spool_has_one_deliverer(node):
         assert deliverers() == first
     wait_until(lambda: not node.leftovers(), "the second delivery")
     assert not any((node.spool_dir / "delivery/waiting").iterdir())
+
+
+def test_a_writers_time_in_the_queue_does_not_count_as_a_hang(node):
+    """The length of the lock is the second of uptime since which its holder has had its turn."""
+    def uptime():
+        return time.clock_gettime(time.CLOCK_BOOTTIME)
+
+    def has_waiter(file):
+        return any("->" in line and f":{os.fstat(file.fileno()).st_ino} " in line
+                   for line in Path("/proc/locks").read_text().splitlines())
+
+    def length_of_lock(file):
+        asked = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 1, 0)
+        return struct.unpack("hhqqi4x", fcntl.fcntl(file, fcntl.F_GETLK, asked))[3]
+
+    node.run("--job 1", "true")
+    node.configure(disk_timeout="1h")
+    with (open(node.state_dir / "spool-lock", "r+") as turn,
+          open(node.spool_dir / "reports.jsonl") as spool):
+        fcntl.flock(spool, fcntl.LOCK_EX)  # so that the writer keeps its turn
+        fcntl.lockf(turn, fcntl.LOCK_EX, int(uptime()))
+        run = node.spawn("run --job 2 -- true")
+        wait_until(lambda: has_waiter(turn), "the writer to queue")
+        later = uptime() + 1
+        wait_until(lambda: uptime() > later)
+        fcntl.lockf(turn, fcntl.LOCK_UN)
+        wait_until(lambda: length_of_lock(turn) >= later, "the turn to be dated anew")
+    run.ends()
+    assert [r["job"] for r in node.reports()] == [1, 2]
