@@ -79,12 +79,10 @@ std::string_view state_in_words(char state) {
   }
 }
 
-}  // namespace
-
 std::optional<Blocker> look_at(pid_t pid) {
   const auto process = status(pid);
   if (!process) return std::nullopt;
-  Blocker blocker{pid, printable(process->name), process->uid, process->state};
+  Blocker blocker{pid, printable(process->name), process->state};
   pid_t worst = pid;
   for (const std::string& entry : entries_of(pid, "task")) {
     const pid_t thread = parse_integer<pid_t>(entry).value_or(pid);
@@ -99,6 +97,8 @@ std::optional<Blocker> look_at(pid_t pid) {
   }
   return blocker;
 }
+
+}  // namespace
 
 std::string to_string(const Blocker& blocker) {
   return concat("process ", blocker.pid, " (", blocker.name, "), which ",

@@ -15,7 +15,6 @@ namespace pinfold::proc {
 struct Blocker {
   pid_t pid = 0;
   std::string name;
-  uid_t uid = 0;
   char state = '?';   // of the thread that is worst off
   std::string wchan;  // where that thread waits in the kernel, if that is known
 
@@ -23,7 +22,6 @@ struct Blocker {
   [[nodiscard]] bool is_in_disk_wait() const { return state == 'D'; }
 };
 
-[[nodiscard]] std::optional<Blocker> look_at(pid_t pid);
 // "process 812 (pinfold-agent), which is stopped".
 [[nodiscard]] std::string to_string(const Blocker& blocker);
 // What an admin can do about it.
