@@ -54,7 +54,7 @@ void check_deliverer(const Config& config, const delivery::Outbox& outbox,
     return state() != 'D' || outbox.waiting.oldest() != before;
   };
   const std::string subject = concat(waiting, ", and the deliverer (pid ", pid.value_or(0), ") ");
-  if (state() == 'T' || state() == 't') {
+  if (pid && is_stopped(*pid)) {
     findings.warn(subject + "is stopped", concat("run 'kill -CONT ", pid.value_or(0), '\''));
   } else if (!cgroup::back_off_until(moves, uptime() + config.disk_timeout)) {
     findings.warn(subject + "hangs in the kernel",

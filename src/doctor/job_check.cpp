@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "doctor/checks.h"
+#include "doctor/programs.h"
 #include "job/lifecycle.h"
 #include "job/listing.h"
 #include "job/monitor_process.h"
@@ -18,11 +19,6 @@ void name_jobs(const std::vector<JobId>& ids, std::string_view trouble, std::str
   if (ids.empty()) return;
   findings.warn(concat(counted(ids.size(), "job"), ' ', trouble, ": ", printable(join(ids, " "))),
                 std::move(remedy));
-}
-
-bool is_stopped(pid_t pid) {
-  const char state = proc::status(pid).value_or({}).state;
-  return state == 'T' || state == 't';
 }
 
 // The processes that attend to running jobs, as far as they do not.

@@ -52,6 +52,11 @@ std::string unfolded(std::string text) {
   return text;
 }
 
+bool is_stopped(pid_t pid) {
+  const char state = proc::status(pid).value_or({}).state;
+  return state == 'T' || state == 't';
+}
+
 std::optional<Timestamp> running_since(std::string_view name) {
   const std::optional<proc::Identity> oldest = proc::find_daemon(name, proc::Proof::name);
   if (!oldest) return std::nullopt;

@@ -22,6 +22,9 @@ Result<std::string> ask(const std::vector<std::string>& command);
 // When the daemon of this name began, if root has one running.
 [[nodiscard]] std::optional<Timestamp> running_since(std::string_view name);
 
+// By a signal or by a debugger.
+[[nodiscard]] bool is_stopped(pid_t pid);
+
 // Both return false where they add a failure.
 
 // Root obeys `path`, so no ordinary user may be able to change it. An owner who may be an admin is
