@@ -108,12 +108,16 @@ def test_the_shortest_job_has_a_timeline(node):
     assert len(node.run("", "true").report["timeline"]["cpus"]) >= 1
 
 
-def test_the_timeline_survives_a_killed_supervisor(node):
+def kill_supervisor_after_a_sample(node):
     node.configure(sample_interval="100ms")
     job = node.hold("run --job 1", "hold", "60")
     so_far(node, 1, lambda report: largest_program(report) >= 55 * MIB)
     job.kill()
     job.wait()
+
+
+def test_the_timeline_survives_a_killed_supervisor(node):
+    kill_supervisor_after_a_sample(node)
     node.pinfold("gc")
     report = node.report()
     assert report["outcome"] == "lost" and held_points(report, 55 * MIB) > 0
@@ -155,11 +159,7 @@ def test_a_damaged_recording_costs_only_the_past(node):
 
 @boots("v2")
 def test_a_save_that_is_cut_short_costs_only_itself(node):
-    node.configure(sample_interval="100ms")
-    job = node.hold("run --job 1", "hold", "60")
-    so_far(node, 1, lambda report: largest_program(report) >= 55 * MIB)
-    job.kill()
-    job.wait()
+    kill_supervisor_after_a_sample(node)
     recording = node.state_dir / "live/1.1/recording"
     saves = recording.read_text()
     recording.write_text(saves + saves.splitlines()[-1][:-20])
