@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from harness import boots, fault, kernel, long_on, wait_until
-from harness.disks import awaits_thaw, freezable, frozen, stuck_writers
+from harness.disks import freezable, frozen, stuck_writers
 
 pytestmark = boots("v2")
 
@@ -79,6 +79,13 @@ def test_a_supervisor_that_is_killed_while_it_waits_leaves_no_second_writer(node
     assert sorted(r["job"] for r in node.reports()) == [1, 2, 3]
 
 
+def length_of_lock(file):
+    """Of the lock that another process has on the first byte, or 0."""
+    asked = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 1, 0)
+    kind, _, _, length, _ = struct.unpack("hhqqi4x", fcntl.fcntl(file, fcntl.F_GETLK, asked))
+    return 0 if kind == fcntl.F_UNLCK else length
+
+
 def test_a_report_that_waits_on_a_frozen_spool_has_one_deliverer(node):
     def deliverers():
         return [pid for pid in kernel.pids()
@@ -92,11 +99,11 @@ def test_a_report_that_waits_on_a_frozen_spool_has_one_deliverer(node):
     wait_until(lambda: not node.leftovers(), "the first delivery")
     node.pinfold(f"deliver {node.spool_dir}/reports.jsonl", status=-signal.SIGKILL,
                  env=fault("kill", "create", "*/delivery/lock"))
-    with frozen(volume):
+    with open(node.spool_dir / "delivery/lock") as roles, frozen(volume):
         node.pinfold("gc")
-        first = wait_until(lambda: list(filter(awaits_thaw, deliverers())), "a deliverer to wait")
+        wait_until(lambda: length_of_lock(roles), "a deliverer to take its role")
         node.pinfold("gc")
-        assert deliverers() == first
+        assert len(deliverers()) == 1
     wait_until(lambda: not node.leftovers(), "the second delivery")
     assert not any((node.spool_dir / "delivery/waiting").iterdir())
 
@@ -109,10 +116,6 @@ def test_a_writers_time_in_the_queue_does_not_count_as_a_hang(node):
     def has_waiter(file):
         return any("->" in line and f":{os.fstat(file.fileno()).st_ino} " in line
                    for line in Path("/proc/locks").read_text().splitlines())
-
-    def length_of_lock(file):
-        asked = struct.pack("hhqqi4x", fcntl.F_WRLCK, os.SEEK_SET, 0, 1, 0)
-        return struct.unpack("hhqqi4x", fcntl.fcntl(file, fcntl.F_GETLK, asked))[3]
 
     node.run("--job 1", "true")
     node.configure(disk_timeout="1h")
