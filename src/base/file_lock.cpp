@@ -1,5 +1,6 @@
 #include "base/file_lock.h"
 
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <optional>
 #include <thread>
 
+#include "base/directory.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "proc/blocker.h"
@@ -130,6 +132,17 @@ Status lock_file(int fd, std::string_view name, LockWait wait) {
 
 void unlock_file(int fd) {
   flock(fd, LOCK_UN);
+}
+
+Result<Fd> open_lock_file(const Directory& directory, const std::string& name) {
+  auto file = directory.open_file(name, O_RDWR);
+  if (file || file.error().code != ENOENT) return file;
+  return directory.open_file(name, O_RDWR | O_CREAT);
+}
+
+Result<FileLock> FileLock::take(const Directory& directory, const std::string& name,
+                                LockWait wait) {
+  return take(TRY(open_lock_file(directory, name)), directory.path_of(name), wait);
 }
 
 }  // namespace pinfold

@@ -7,6 +7,7 @@
 #pragma once
 
 #include <chrono>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -15,6 +16,8 @@
 #include "base/units.h"
 
 namespace pinfold {
+
+class Directory;
 
 struct LockWait {
   // For one holder. It starts again whenever the lock changes hands or the file changes.
@@ -26,6 +29,10 @@ struct LockWait {
 // `name` is for messages.
 Status lock_file(int fd, std::string_view name, LockWait wait = {});
 void unlock_file(int fd);
+
+// Opens a file that exists only to be locked, and makes it if it is missing. Unlike O_CREAT, this
+// does not wait for a frozen file system if the file is there.
+Result<Fd> open_lock_file(const Directory& directory, const std::string& name);
 
 // The lock, for as long as this lives.
 class FileLock {
@@ -44,6 +51,9 @@ class FileLock {
     lock.file_ = std::move(file);
     return lock;
   }
+  // The same, of open_lock_file().
+  static Result<FileLock> take(const Directory& directory, const std::string& name,
+                               LockWait wait = {});
 
  private:
   Fd file_;

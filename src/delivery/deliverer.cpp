@@ -5,6 +5,7 @@
 
 #include <cerrno>
 
+#include "base/file_lock.h"
 #include "base/text.h"
 #include "cgroup/waiting.h"
 #include "helper/process.h"
@@ -53,10 +54,9 @@ Status start_deliverer(const Config& config) {
 }
 
 Result<Fd> take_role(const Outbox& outbox, Role role, Duration patience) {
-  // On a frozen spool O_CREAT waits even for a file that is there. While a deliverer waits without
-  // its role, each job that ends starts another.
-  Fd file = role == Role::deliverer ? outbox.top.open_file(kLock, O_RDWR).value_or({}) : Fd();
-  if (!file) file = TRY(outbox.top.open_file(kLock, O_RDWR | O_CREAT));
+  // While a deliverer waits for a frozen spool without its role, each job that ends starts another.
+  Fd file = TRY(role == Role::deliverer ? open_lock_file(outbox.top, kLock)
+                                        : outbox.top.open_file(kLock, O_RDWR | O_CREAT));
   int code = 0;
   const auto is_answered = [&] {
     auto byte = byte_of(role);

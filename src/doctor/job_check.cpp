@@ -7,6 +7,7 @@
 #include "job/lifecycle.h"
 #include "job/listing.h"
 #include "job/monitor_process.h"
+#include "job/orphan.h"
 #include "job/recover.h"
 #include "job/time_limit.h"
 #include "proc/process.h"

@@ -5,6 +5,7 @@
 #include "cgroup/kill.h"
 #include "cgroup/note.h"
 #include "job/monitor_process.h"
+#include "job/orphan.h"
 #include "job/recover.h"
 
 namespace pinfold::job {

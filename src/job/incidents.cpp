@@ -1,7 +1,5 @@
 #include "job/incidents.h"
 
-#include <fcntl.h>
-
 #include <cerrno>
 
 #include "base/file_lock.h"
@@ -27,9 +25,7 @@ Status count_incidents(const ledger::Store& store, const report::Report& report)
   const bool lost = report.reason == report::Reason::lost;
   if (report.rogues.count == 0 && oom_kills == 0 && !lost) return {};
 
-  const FileLock lock =
-      TRY(FileLock::take(TRY(store.top.open_file(kIncidentsLock, O_RDWR | O_CREAT)),
-                         store.top.path_of(kIncidentsLock), store.lock_wait));
+  const FileLock lock = TRY(FileLock::take(store.top, kIncidentsLock, store.lock_wait));
   const Incidents before = TRY(read_incidents(store));
   const Json after{{"rogues", before.rogues + report.rogues.count},
                    {"oom_kills", before.oom_kills + oom_kills},

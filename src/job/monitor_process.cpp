@@ -12,7 +12,7 @@
 #include "job/clear_out.h"
 #include "job/finish.h"
 #include "job/monitor.h"
-#include "job/recover.h"
+#include "job/orphan.h"
 #include "proc/timed_read.h"
 
 namespace pinfold::job {

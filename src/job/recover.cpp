@@ -1,7 +1,5 @@
 #include "job/recover.h"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cerrno>
 
@@ -14,6 +12,7 @@
 #include "job/finish.h"
 #include "job/job.h"
 #include "job/monitor_process.h"
+#include "job/orphan.h"
 #include "proc/timed_read.h"
 #include "report/spool.h"
 
@@ -42,18 +41,6 @@ Status keep(Job& job, Lock lock) {
   TRY(restore_cpus(job));
   lock.release();
   return lacks_monitor(job) ? spawn_monitor(job) : Status();
-}
-
-// Whether the scheduler has taken the job away from tasks whose supervisors are still at work.
-bool was_taken_away(const Job& job) {
-  const ledger::Tasks& tasks = job.progress().tasks;
-  const auto is_alive = [](const std::string& name) {
-    const auto pid = parse_integer<pid_t>(name);
-    return pid && proc::identify_holder(*pid);
-  };
-  return job.record().owner.removal_kills && job.of_this_boot() &&
-         job.progress().stage == Stage::running && !tasks.names.empty() &&
-         std::ranges::all_of(tasks.names, is_alive);
 }
 
 // A job that has been looked at. No owner comes back to life, so that answer lasts.
@@ -115,32 +102,6 @@ bool settle(const Result<bool>& is_done, Recovery& recovery) {
 }
 
 }  // namespace
-
-bool is_orphaned(const Job& job) {
-  if (!job.of_this_boot()) return true;
-  const auto& process = job.record().owner.process;
-  return (process && !proc::may_be_alive(*process)) || is_given_up(job);
-}
-
-bool is_given_up(const Job& job) {
-  const std::string& path = job.record().owner.path;
-  struct stat status {};
-  return !path.empty() && lstat(path.c_str(), &status) != 0 && errno == ENOENT;
-}
-
-Cause note_orphaned(Job& job) {
-  if (!was_taken_away(job)) return cause_of_orphan(job.record().owner);
-  job.progress().killed = true;
-  return Cause::none;
-}
-
-Ending finish_orphan(Job& job, Lock lock, report::SpoolSearch* search) {
-  return finish(job, std::move(lock), note_orphaned(job), search);
-}
-
-Cause cause_of_orphan(const Owner& owner) {
-  return owner.process ? Cause::lost : Cause::given_up;
-}
 
 bool lacks_monitor(const Job& job) {
   return job.progress().stage == Stage::running && job.record().monitored && !has_monitor(job);

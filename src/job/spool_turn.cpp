@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "base/directory.h"
+#include "base/file_lock.h"
 #include "helper/disk_work.h"
 
 namespace pinfold::job {
@@ -32,8 +33,7 @@ bool try_turn_at_spool(int file) {
 Result<Fd> take_turn_at_spool(const Config& config) {
   const auto state = Directory::ensure_for_owner(config.state_dir, 0755);
   if (!state) return Fd();
-  auto file = state->open_file(kSpoolTurnFile, O_RDWR);
-  if (!file) file = state->open_file(kSpoolTurnFile, O_RDWR | O_CREAT);
+  auto file = open_lock_file(*state, kSpoolTurnFile);
   // A state_dir that is full or read-only must not keep reports from the spool.
   if (!file) return Fd();
 

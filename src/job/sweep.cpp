@@ -9,6 +9,7 @@
 #include "delivery/deliverer.h"
 #include "helper/process.h"
 #include "job/bindings.h"
+#include "job/orphan.h"
 #include "job/recover.h"
 #include "job/time_limit.h"
 #include "ledger/repair.h"

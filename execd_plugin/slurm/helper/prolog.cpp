@@ -1,6 +1,5 @@
 // The prolog, which comes once for each run of a job on this node. Without PrologFlags=Alloc it
 // comes only with the node's first step.
-#include <fcntl.h>
 
 #include "base/file_lock.h"
 #include "base/text.h"
@@ -96,8 +95,7 @@ Result<bool> make_up_for_prolog(const job::Host& host, const Event& event) {
   if (!installed || event.node.empty()) return false;
   // A second prolog would take the job for a lost one.
   const FileLock turn =
-      TRY(FileLock::take(TRY(notes.open_file("prolog.lock", O_RDWR | O_CREAT)),
-                         notes.path_of("prolog.lock"), {host.config().lock_wait.at_most}));
+      TRY(FileLock::take(notes, "prolog.lock", {host.config().lock_wait.at_most}));
   if (notes.has(concat(event.job))) return true;
   const auto facts = Master(event.slurm_conf).job(event.job);
   if (!facts || facts->restarts == 0 || facts->start < installed) return false;

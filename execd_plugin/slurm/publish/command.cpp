@@ -1,7 +1,6 @@
 // pinfold publish: its options, its rounds and its saved backlog.
 #include "execd_plugin/slurm/publish/command.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 
 #include <algorithm>
@@ -131,8 +130,7 @@ class Rounds {
   // Two of us take turns, so that neither writes a summary that lacks what the other has seen.
   Status run_round() {
     const std::string lock_name = concat('.', name_, ".lock");
-    const FileLock turn = TRY(FileLock::take(TRY(saved_.open_file(lock_name, O_RDWR | O_CREAT)),
-                                             saved_.path_of(lock_name)));
+    const FileLock turn = TRY(FileLock::take(saved_, lock_name));
     // While slurmdbd is down, reports wait in their files and not in our memory.
     if (is_reachable_) reading_ = TRY(inbox_.read());
     const Result<size_t> seen = publisher_.publish_due(is_reachable_ && reading_.is_caught_up);
