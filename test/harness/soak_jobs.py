@@ -125,7 +125,10 @@ class Job:
         self.claim = ["sh", "-c", f'{MARK} && touch "$0" && exec cat', self.lock]
         words = f"run --quiet --user ada {PRIVATE}"
         with self.soak.adas_turn, self.spawn(words, stdin=subprocess.PIPE) as supervisor:
-            wait_until(self.lock.exists, f"job {self.id}")
+            wait_until(lambda: self.lock.exists() or supervisor.poll() is not None,
+                       f"job {self.id}")
+            if supervisor.returncode == REFUSED:
+                return "refused"
             session = self.soak.sshd.hold("ada", f'test -d /tmp/mark -a "$PINFOLD_JOB" = {self.id} '
                                                  "&& echo $$ && exec cat")
         session.ends(255)

@@ -194,8 +194,8 @@ def test_a_gc_that_fails_harms_nothing_and_can_run_again(node, calls, path):
 def test_gc_takes_no_other_failure_for_a_lock_that_is_held(node):
     """A fork that fails gives the same errno as such a lock."""
     kill_shepherd(node.hold("run --job 1"))
-    message = node.refuses("gc", env=fault("EAGAIN", "remove", "*/pinfold/1.1"))
-    assert "Resource temporarily unavailable" in message
+    failed = node.pinfold("gc", env=fault("EAGAIN", "remove", "*/pinfold/1.1"), status=125)
+    assert struck(failed) and "Resource temporarily unavailable" in failed.err
     node.pinfold("gc")
     assert node.report()["exit"]["reason"] == "lost"
 

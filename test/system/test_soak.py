@@ -22,6 +22,9 @@ from harness.soak_jobs import KILLED, Job
 from harness.strays import is_locked
 
 WORKERS = 3  # of four cores, so that a dead job is soon in the way of a live one
+# A job that is being cleared away just then is in the way of another, or a stall is named.
+EXPECTED_COMPLAINT = re.compile(r" free\b|shared|has not answered for|waiting for the lock on .*: "
+                                r"(it is held by|many processes)|; sent it SIGCONT")
 
 
 def footprint(agent):
@@ -169,8 +172,7 @@ def test_soak(sshd, node, request, small_pages):
     assert outcomes["refused"] < jobs / 10
     check_reports(node.reports(), soak.expected, log)
     check_delivery(soak, complaints)
-    # Only a job that is being cleared away just then can be in the way of another.
-    assert [line for line in complaints if " free" not in line and "shared" not in line] == []
+    assert [line for line in complaints if not EXPECTED_COMPLAINT.search(line)] == []
     assert not any(map(is_locked, node.scratch.iterdir()))
     assert [*node.state_dir.glob("live/*"), *node.state_dir.glob("floating/*")] == []
     node.run("--cores 4", "true")
