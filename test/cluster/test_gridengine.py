@@ -48,6 +48,7 @@ def test_limits_and_use_reach_qacct(grid, node):
     assert {r["taskid"]: r["failed"].split()[0] for r in array.records(2)} == {"3": "0", "5": "37"}
     assert {r["task"]: r["exit"]["reason"] for r in array.reports()} == {3: "exited", 5: "oom"}
     assert "pinfold: the kernel killed 1 process" in array.output("e", ".5")
+    assert "; ask for more with -l h_rss\n" in array.output("e", ".5")
     assert array.output("e", ".3") == ""
     assert survivor.ending() == (0, 0) and "memory limit of 40" in survivor.output()
     assert tiny.ending()[0] == 37

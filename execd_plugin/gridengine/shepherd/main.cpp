@@ -28,11 +28,14 @@ namespace pinfold::gridengine {
 namespace {
 
 // What happened at the job's memory limit; empty if nothing did.
-std::string overrun_of(const Usage& usage, const Grant& grant, const Settings& settings) {
+std::string overrun_of(const Usage& usage, const Grant& grant, const Requested& requested) {
   if (usage.limit_exceeded != true || !grant.memory) return "";
+  // Only the limits that the job had: a new h_vmem could make it fail in another way.
+  std::vector<std::string> names;
+  for (const MemoryOption& option : requested.memory_options) names.push_back(option.name);
   return concat("the kernel killed ", counted(usage.oom_kills.value_or(1), "process", "processes"),
-                " at the job's memory limit of ", *grant.memory, "; ask for more with -l ",
-                join(settings.memory_complexes, " and "));
+                " at the job's memory limit of ", *grant.memory, "; ask for more",
+                names.empty() ? "" : " with -l ", join(names, " and "));
 }
 
 // The qmaster deletes a whole job for one task that fails, so a task that comes while its job is
@@ -88,7 +91,7 @@ class Supervision {
     const job::Run& run = admission_.run;
     const auto& report = outcome.ending.report;
     const Usage usage = report ? report->usage : run.report_so_far().usage;
-    const std::string overrun = overrun_of(usage, run.grant(), settings_);
+    const std::string overrun = overrun_of(usage, run.grant(), run.description().requested);
     const report::Reason reason = run.reason_for(outcome.exit, usage);
     const ShepherdFiles files = spool_.shepherd_files(hooks_.own_exit());
     FailCode code = fail_code_of(spec_.config, files, reason == report::Reason::oom, overrun);
