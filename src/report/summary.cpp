@@ -157,7 +157,7 @@ std::vector<std::string> incidents(const Report& report) {
   if (report.idle_gpus) lines.push_back(idle_gpus_line(*report.idle_gpus));
   const Rogues& rogues = report.rogues;
   list_processes(lines,
-                 concat(report.watch ? "found " : "killed ",
+                 concat(report.watch || report.grant.is_watched() ? "found " : "killed ",
                         counted(rogues.count, "leftover process", "leftover processes")),
                  rogues.processes, rogues.count);
   list_processes(lines,

@@ -54,6 +54,13 @@ TEST(Report, SummaryNamesAFewRoguesAndCountsTheRest) {
   EXPECT_THAT(summarize(report), Contains(HasSubstr("and 95 more")));
 }
 
+TEST(Report, AWatchedStepIsNotToldOfAKill) {
+  Report step;
+  step.grant.mode = Mode::watch;
+  step.rogues = {1, std::vector<proc::Process>(1, {911, {911}, "sleep 999"})};
+  EXPECT_THAT(incidents(step), testing::ElementsAre("found 1 leftover process: 911 (sleep 999)"));
+}
+
 TEST(Spool, DoesNotLetATornLineSwallowTheNext) {
   const ScratchDirectory spool;
   const std::string file = spool.write(kSpoolFile, "{\"torn");

@@ -252,6 +252,7 @@ Result<Reply> dismiss(const job::Host& host, const Event& event) {
   job::Task task = TRY(run.find_task(event.supervisor(), event.leaf));
   // What the step's user would otherwise never learn.
   report::Report step;
+  step.grant.mode = run.grant().mode;
   step.rogues = TRY(run.leave(task, speaks_for_job ? exit : std::nullopt, job::Leftovers::kill));
   const report::Report so_far = run.report_so_far();
   // Slurm tells of the OOM kills in its own cgroups.
