@@ -17,6 +17,7 @@ KILLED = {"exit": {"code": None, "signal": 9, "reason": "signaled"}}
 LOST_A_WORKER = {"memory__oom_kills": 1, "memory__limit_exceeded": True}
 SERIAL = {"cpu__user_seconds": 2800, "peak_busy_cpus": 1.02}
 LITTLE = {"memory__needed_bytes": GIB}
+WATCHED_OVER = {"watch": {"effects": ["oom_kill"]}, "memory__needed_bytes": 19 * GIB}
 
 
 def under(scheduler, *options, **more):
@@ -43,6 +44,8 @@ PER_CPU = under("slurm", ("mem-per-cpu", 4), cpus_per_task=4)
     (VMEM | LITTLE, ["lower h_vmem only in steps"]),
     (VMEM | {"exit__code": 1}, ["8 GiB of address space, used or not: if one could not get memory, "
                                 "ask for -l h_vmem=4G"]),
+    (SLOTS | WATCHED_OVER, ["asked for 8 GiB, needed 19 GiB: ask for -l h_rss=6G"]),
+    (SLOTS | WATCHED_OVER | SERIAL, ["-l h_rss=6G", "smp 1, and in that case for -l h_rss=23G"]),
     (SLOTS | LOST_A_WORKER, ["ran out: ask for -l h_rss=4G"]),
     (SLOTS | KILLED | {"outcome": "oom"}, ["ran out: ask for -l h_rss=4G"]),
     (SLOTS | SERIAL, ["had 4 slots, kept 1.0 busy, as a serial program does: ask for -pe smp 1, "

@@ -20,6 +20,8 @@ class Adviser : Evidence {
   std::vector<std::string> advise() && {
     const Outcome outcome = whole_.outcome;
     if (outcome == Outcome::oom) more_memory();
+    const bool would_run_out = outcome != Outcome::oom && passed_limit_in_watch_mode();
+    if (would_run_out) needed_memory();
     if (outcome == Outcome::failed) address_space();
     if (whole_.timed_out()) more_time();
     // A run that has failed may have stopped before its real work. And a host without a report may
@@ -29,7 +31,7 @@ class Adviser : Evidence {
     }
     if (outcome == Outcome::ok) {
       if (whole_.host_count == run_.size()) {
-        less_memory();
+        if (!would_run_out) less_memory();
         fewer_cpus();
       }
       less_time();
@@ -76,6 +78,32 @@ class Adviser : Evidence {
     if (!raised.empty()) say("asked for ", lowest, " and ran out: ask for ", join(raised, " "));
   }
 
+  [[nodiscard]] bool passed_limit_in_watch_mode() const {
+    return std::ranges::any_of(run_, [](const Report& report) {
+      return report.watch && std::ranges::count(report.watch->effects, "oom_kill") > 0;
+    });
+  }
+
+  [[nodiscard]] static std::string need_of(const Report& report) {
+    return concat(is_need_measured(report) ? "needed " : "needed at most ",
+                  memory_needed(report).value_or(Bytes{}));
+  }
+
+  // No limit has stopped the job, so it has shown its need.
+  void needed_memory() {
+    const Report& leader = *whole_.leader;
+    const Report& most = highest(memory_needed);
+    least_memory_ = with_margin(memory_needed(most).value_or(Bytes{}));
+    std::vector<std::string> raised;
+    for (const MemoryOption& option : report::memory_options(leader)) {
+      const Bytes each = round_up(most_for_each_part(option));
+      if (each.count * option.cpus.value_or(1) <= option.total.count) continue;
+      raised.push_back(report::with_size(leader, option, each) + on_each_host(option));
+    }
+    if (raised.empty()) return;
+    say("asked for ", memory_request(leader), ", ", need_of(most), ": ask for ", join(raised, " "));
+  }
+
   void address_space() {
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
       if (!limits_address_space(option)) continue;
@@ -89,8 +117,7 @@ class Adviser : Evidence {
     if (!shows_memory_need()) return;
     const Report& most = highest(memory_needed);
     const Bytes needed = memory_needed(most).value_or(Bytes{});
-    const std::string finding =
-        concat(is_need_measured(most) ? "needed " : "needed at most ", needed);
+    const std::string finding = need_of(most);
     const bool is_split = has_smaller_steps();
     if (!is_split) enough_memory_ = with_margin(needed);
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
@@ -141,7 +168,7 @@ class Adviser : Evidence {
     std::vector<std::string> raised;
     for (const MemoryOption& option : report::memory_options(*whole_.leader)) {
       if (!option.cpus) continue;
-      Bytes total = std::max(option.total, largest_request());
+      Bytes total = std::max({option.total, largest_request(), least_memory_});
       if (enough_memory_ && !limits_address_space(option)) total = std::min(total, *enough_memory_);
       raised.push_back(asking(*whole_.leader, option, total, cpus));
     }
@@ -228,6 +255,7 @@ class Adviser : Evidence {
   }
 
   std::optional<Bytes> enough_memory_;  // for any one host, if the run has shown that
+  Bytes least_memory_{};                // the same, if that is more than the job asked for
   std::vector<std::string> advice_;
 };
 
