@@ -26,6 +26,10 @@ def test_the_doctor_judges_the_real_settings(slurm, node):
                   "warning: Slurm has GPUs here"):
         assert words in found
 
+    node.configure(mode="watch", nvml_library=None)
+    found = slurm.diagnosis()
+    assert "is optional" not in found and "will drain the node once you enforce" in found
+
 
 @only("native")
 def test_the_doctor_sees_what_slurms_cgroups_leave_free(slurm, node):

@@ -125,6 +125,7 @@ def test_a_named_device_that_is_missing(node):
     ("SGE 8.1.9", "shepherd_cmd {ours}\nexecd_params USE_CGROUPS=false", "", None),
     ("SGE 8.1.9", "shepherd_cmd none", "shepherd_cmd {ours}", None),
     ("SGE 8.1.9", "shepherd_cmd none", "", "'qconf -mconf'"),
+    ("SGE 8.1.9", "shepherd_cmd none", "", "'qconf -aconf {host}' for this node only"),
     ("SGE 8.1.9", "shepherd_cmd {ours}", "shepherd_cmd /bin/true", "'qconf -mconf {host}'"),
     ("SGE 8.1.9", "shepherd_cmd /no/pinfold-shepherd", "", "is missing"),
     ("SGE 8.1.9", "shepherd_cmd {ours}\nexecd_params A=1, \\\n  use_cgroups", "", "USE_CGROUPS"),

@@ -74,6 +74,14 @@ class ClusterSettings {
     return concat("'qconf -mconf", field(local_, name) ? ' ' + proc::host_name() : "", '\'');
   }
 
+  // For a setting that can be tried on one node first.
+  [[nodiscard]] std::string editors(std::string_view name) const {
+    if (field(local_, name)) return editor(name);
+    return concat(editor(name), " for all nodes, or with 'qconf ",
+                  trim(local_).empty() ? "-aconf " : "-mconf ", proc::host_name(),
+                  "' for this node only");
+  }
+
  private:
   std::string global_;
   std::string local_;
@@ -82,7 +90,7 @@ class ClusterSettings {
 void check_shepherd(const ClusterSettings& settings, Findings& findings) {
   const std::string shepherd = settings["shepherd_cmd"];
   const std::string remedy = concat("set 'shepherd_cmd ", helper::program_path(kShepherd),
-                                    "' with ", settings.editor("shepherd_cmd"));
+                                    "' with ", settings.editors("shepherd_cmd"));
   if (base_name(shepherd) != kShepherd) {
     findings.fail(concat("shepherd_cmd is ", quote(shepherd.empty() ? "none" : shepherd),
                          ", so jobs run without Pinfold"),

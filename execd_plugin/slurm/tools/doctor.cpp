@@ -57,6 +57,10 @@ bool has_gpus(std::string_view settings) {
   return mentions(slurm_setting(settings, "GresTypes"), "gpu");
 }
 
+bool only_watches(const Config& config) {
+  return config.rules.only_mode() == Mode::watch;
+}
+
 std::string beside(const std::string& file, std::string_view path) {
   return path.starts_with('/') ? std::string(path) : concat(parent_path(file), '/', path);
 }
@@ -181,9 +185,9 @@ bool lacks_plugin(const Slurmd& slurmd) {
   return maps && !mentions(*maps, kPlugin);
 }
 
-void check_line(const PluginLine& line, std::string_view settings,
+void check_line(const PluginLine& line, const Config& config, std::string_view settings,
                 const std::optional<Slurmd>& slurmd, Findings& findings) {
-  if (!line.required) {
+  if (!line.required && !only_watches(config)) {
     findings.warn("the plugin is optional, so a job runs uncontained where it fails",
                   concat("write 'required' in ", line.file));
   }
@@ -270,8 +274,10 @@ Status check_gpus(const Config& config, const std::optional<Slurmd>& slurmd, Fin
   };
   if (node && std::ranges::any_of(words(*node), lists_gpus) &&
       TRY(device::inventory(config.devices, config.state_dir)).empty()) {
-    findings.warn("Slurm has GPUs here and Pinfold finds none, so a GPU job drains the node",
-                  "fix their driver, or name them under [devices] in pinfold.toml");
+    findings.warn(
+        concat("Slurm has GPUs here and Pinfold finds none, so a GPU job ",
+               only_watches(config) ? "will drain the node once you enforce" : "drains the node"),
+        "fix their driver, or name them under [devices] in pinfold.toml");
   }
   return {};
 }
@@ -299,7 +305,7 @@ Status check_setup(const Config& config, Findings& findings) {
                   concat("keep one line, in ", lines.front().file));
   }
   TRY(check_plugin(lines.front(), settings, slurmd, findings));
-  check_line(lines.front(), settings, slurmd, findings);
+  check_line(lines.front(), config, settings, slurmd, findings);
   check_options(lines.front(), config, findings);
   check_enforcement(settings, findings);
   check_private_dirs(config, settings, conf, findings);
