@@ -175,3 +175,10 @@ def test_a_kill_is_a_cancel_and_a_suspension_is_recorded(node):
 
 def test_two_fields_of_a_clock_are_refused(node):
     assert "0:4:00 for minutes, or 4:00:00 for hours" in node.refuses("run --time 4:00 -- true")
+
+
+def test_the_need_of_a_job_that_ran_out_is_unknown(show):
+    report = made_up(**SLOTS | LOST_A_WORKER | {
+        "exit": {"code": None, "signal": 9, "reason": "oom"}})
+    assert "unknown, but more than its limit" in show("--job 42", report)
+    assert ">8 GiB" in show("", report)

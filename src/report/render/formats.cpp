@@ -98,6 +98,14 @@ std::string outcome(const Entry& entry) {
   return std::string(entry.reason);
 }
 
+// A job that ran out of memory has not shown its need.
+std::string need(const Entry& entry) {
+  if (entry.outcome != Outcome::oom || !entry.needed_bytes())
+    return shown_size(entry.needed_bytes());
+  if (entry.reason != "oom" || !entry.memory_bytes) return "unknown";
+  return concat('>', shown_size(entry.memory_bytes));
+}
+
 std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
   std::optional<Duration> wall;
   if (entry.wall_seconds && *entry.wall_seconds < accounting::kMostSeconds)
@@ -116,7 +124,7 @@ std::vector<std::string> table_row(const Entry& entry, const Palette& palette) {
       shown(busy, 1),
       shown_size(entry.memory_bytes),
       shown_size(entry.peak_held_bytes()),
-      shown_size(entry.needed_bytes()),
+      need(entry),
       concat(entry.gpus),
       shown_text(entry.name_or_command())};
 }

@@ -42,6 +42,10 @@ Gauge memory_gauge(const Report& report) {
 // What a part of the run has needed says nothing of the whole.
 void add_need(std::vector<Gauge>& gauges, const Report& report) {
   if (!report.usage.needed || report.unused || report.running) return;
+  if (report.outcome() == Outcome::oom && report.usage.limit_exceeded == true) {
+    gauges.push_back({"Needed", std::nullopt, "unknown, but more than its limit"});
+    return;
+  }
   std::string words = to_string(*report.usage.needed);
   if (!report.need_doubt.empty()) words += " with all page cache, to be safe";
   for (const auto& [name, meaning] : kDoubts) {
