@@ -94,6 +94,11 @@ static void announce(const char* call, const char* path) {
 }
 
 static void signal_target(int number) {
+  // With kill(), this thread would run on until another had taken the signal.
+  if (getpid() == target) {
+    syscall(SYS_tgkill, target, syscall(SYS_gettid), number);
+    return;
+  }
   kill(target, number);
   if (number == SIGKILL) kill(getpid(), number);
 }
