@@ -20,7 +20,8 @@ CLEANFILES += $(nodist_man1_MANS) $(nodist_man5_MANS) $(nodist_man8_MANS)
 
 FILL_IN_MAN = $(AM_V_GEN)sed -e 's|@''sysconfdir@|$(sysconfdir)|' -e 's|@''docdir@|$(docdir)|' \
   -e 's|@''localstatedir@|$(localstatedir)|' -e 's|@''pkgdatadir@|$(pkgdatadir)|' $< | \
-  $(srcdir)/scripts/help-to-man ./$(basename $@) $(VERSION) >$@.new && mv $@.new $@
+  $(srcdir)/scripts/help-to-man ./$(basename $@) $(VERSION) '$(bindir)' >$@.new && \
+  mv $@.new $@
 
 pinfold.1: docs/man/pinfold.1.in scripts/help-to-man pinfold pinfold-tools
 	$(FILL_IN_MAN)

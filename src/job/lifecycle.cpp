@@ -154,6 +154,10 @@ Ending Run::finish_after(Task& task, const Exit& exit) {
   return job::finish(*job_, std::move(*lock), Cause::none);
 }
 
+void Run::log_failure(const Status& status, std::string_view what) const {
+  job_->log_failure(status, what);
+}
+
 void Run::abandon() {
   job_->log_failure(job::abandon(*job_), "cannot undo its start");
 }

@@ -237,6 +237,9 @@ class Run {
   // As in each TaskSetup, for a supervisor that needs it before enter().
   [[nodiscard]] std::map<std::string, std::string> task_environment() const;
 
+  // Logs `what` with the job's id, unless `status` is a success or only says that the job is gone.
+  void log_failure(const Status& status, std::string_view what) const;
+
   // For the core's own monitor and probe. No adapter calls it.
   [[nodiscard]] Job& internals() { return *job_; }
 

@@ -73,6 +73,8 @@ def test_every_help_has_examples_and_is_in_a_man_page(prefix, commands):
             usage, examples = output(program, *command, "--help").split("\nExamples:\n")
             options = re.findall(r"^  (--(?!config|help).*)", usage, re.M)
             assert examples.strip()
+            # A help names the place where the program is, and a page where it is meant to be.
+            examples = examples.replace(str(prefix), configured("prefix"))
             for line in options + examples.splitlines():
                 assert " ".join(line.split()) in text, (program.name, command)
 

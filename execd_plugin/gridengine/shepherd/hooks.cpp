@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "job/job.h"
 #include "shepherd/spawn.h"
 
 namespace pinfold::gridengine {
@@ -70,7 +69,7 @@ Status Hooks::prepare(const std::optional<CpuSet>& cpus) {
 void Hooks::restore_config() {
   if (!binding_hidden_) return;
   const Status restored = spool_.write("config", spec_.config.text());
-  log_failure(restored, "cannot give execd its binding back");
+  run_.log_failure(restored, "cannot give execd its binding back");
   binding_hidden_ = !restored;
 }
 
@@ -85,7 +84,7 @@ Duration Hooks::take_over_pid_file() {
   if (spool_.has("pid")) {
     restore_config();
     const Status written = spool_.write("pid", concat(getpid(), '\n'));
-    log_failure(written, "a restarted execd would lose it");
+    run_.log_failure(written, "a restarted execd would lose it");
     has_pid_file_ = static_cast<bool>(written);
   }
   pause_ = std::min(pause_ * 2, kLongestPause);
@@ -101,7 +100,7 @@ Duration Hooks::freeze_when_due(pid_t task) {
     return uptime() + kLongestPause;
   }
   freeze_at_.reset();
-  log_failure(run_.suspend(), "cannot freeze it");
+  run_.log_failure(run_.suspend(), "cannot freeze it");
   return Duration::max();
 }
 
@@ -113,9 +112,10 @@ Duration Hooks::kill_when_due(pid_t task) {
 }
 
 void Hooks::note_for_report(int meaning) {
-  if (meaning == SIGKILL) log_failure(run_.note_kill(), "cannot note that it is deleted");
+  if (meaning == SIGKILL) run_.log_failure(run_.note_kill(), "cannot note that it is deleted");
   if (meaning == SIGSTOP || meaning == SIGCONT) {
-    log_failure(run_.note_suspension(meaning == SIGSTOP), "cannot note whether it is suspended");
+    run_.log_failure(run_.note_suspension(meaning == SIGSTOP),
+                     "cannot note whether it is suspended");
   }
   // SIGUSR1 comes at the soft time limit, and SIGTTOU asks for a move to another host.
   if (meaning != SIGKILL && meaning != SIGUSR1 && meaning != SIGTTOU) return;
@@ -124,7 +124,7 @@ void Hooks::note_for_report(int meaning) {
   const bool speaks_for_host = spec_.is_master() || !run_.owner().process;
   if (!cause && meaning != SIGUSR1 && speaks_for_host && !is_winding_down())
     cause = Outcome::cancelled;
-  if (cause) log_failure(run_.note_cause(*cause), "cannot note why it is ending");
+  if (cause) run_.log_failure(run_.note_cause(*cause), "cannot note why it is ending");
 }
 
 void Hooks::on_signal(int signal) {
@@ -137,16 +137,12 @@ void Hooks::on_signal(int signal) {
   }
   if (meaning == SIGSTOP) suspended_ = !config.names_program("suspend_method");
   if (meaning == SIGCONT || meaning == SIGKILL || meaning == SIGTTOU) suspended_ = false;
-  if (run_.is_suspended()) log_failure(run_.resume(), "cannot thaw it");
+  if (run_.is_suspended()) run_.log_failure(run_.resume(), "cannot thaw it");
   note_for_report(meaning);
 
   freeze_at_.reset();
   // With `qsub -notify`, the job is first warned, and stopped so much later.
   if (suspended_) freeze_at_ = uptime() + seconds_in(config, "notify") + kHeadStart;
-}
-
-void Hooks::log_failure(const Status& status, std::string_view what) const {
-  run_.internals().log_failure(status, what);
 }
 
 // `qrsh -inherit` returns before its task's sge_shepherd has ended, which is no rogue.
@@ -167,7 +163,7 @@ Exit Hooks::conclude(const Exit& own) {
   if (files.usage || spool_.has("config")) return files.job_exit();
   // execd removes the files of a run that the qmaster has taken away, without waiting for it. It
   // sends no signal to a task of `qrsh -inherit`, which sge_shepherd kills once `qrsh` has gone.
-  if (!spec_.is_master()) log_failure(run_.note_kill(), "cannot note that it was taken away");
+  if (!spec_.is_master()) run_.log_failure(run_.note_kill(), "cannot note that it was taken away");
   return run_.was_killed() ? Exit{.signal = SIGKILL} : files.job_exit();
 }
 

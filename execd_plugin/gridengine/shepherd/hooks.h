@@ -44,7 +44,6 @@ class Hooks : public shepherd::Hooks {
   Duration take_over_pid_file();
   Duration freeze_when_due(pid_t task);
   Duration kill_when_due(pid_t task);
-  void log_failure(const Status& status, std::string_view what) const;
   void await_other_tasks();
 
   job::Run& run_;
