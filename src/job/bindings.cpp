@@ -53,15 +53,16 @@ Status move_job(const Host& host, const JobId& id, const PoolMoves& moved,
 
 Status move_jobs(const Host& host, const PoolMoves& moved, const NodeSet& gpu_nodes) {
   const Directory floating = TRY(host.store().floating());
-  std::map<std::string, Shortcut> shortcuts;  // by the text of a mark
-  for (const std::string& name : TRY(floating.list())) {
-    const auto [known, is_new] = shortcuts.try_emplace(ledger::read_mark(floating, name));
-    Shortcut& shortcut = known->second;
-    if (is_new) shortcut = shortcut_for(known->first, moved);
-    if (shortcut.stays || (shortcut.writer && shortcut.writer->write_to(name))) continue;
-    const auto id = as_job_id(name);
-    const Status status = id ? move_job(host, *id, moved, gpu_nodes) : Status();
-    if (!status) return status.error().during(concat("moving job ", name, " within its pool"));
+  const auto marks = TRY(ledger::read_marks(floating));
+  for (const auto& [text, names] : marks) {
+    const Shortcut shortcut = shortcut_for(text, moved);
+    if (shortcut.stays) continue;
+    for (const std::string& name : names) {
+      if (shortcut.writer && shortcut.writer->write_to(name)) continue;
+      const auto id = as_job_id(name);
+      const Status status = id ? move_job(host, *id, moved, gpu_nodes) : Status();
+      if (!status) return status.error().during(concat("moving job ", name, " within its pool"));
+    }
   }
   return {};
 }

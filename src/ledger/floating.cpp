@@ -7,11 +7,16 @@
 #include <cerrno>
 #include <climits>
 
+#include "base/each_entry.h"
 #include "base/text.h"
 #include "ledger/ledger.h"
 
 namespace pinfold::ledger {
 namespace {
+
+constexpr int kMostTwinsTried = 8;
+// What FUSE lists for every entry, if its server gives no inode numbers.
+constexpr ino64_t kUnknownInode = 0xffffffff;
 
 // "<pool key>\t<kind of cpuset>\t<root directory>". It is short, since ext4 keeps up to 59 bytes in
 // the inode.
@@ -24,23 +29,55 @@ std::string mark_text(const Record& record) {
   return concat(key, '\t', kind, '\t', cpuset->directory);
 }
 
+std::string text_of(const Directory& floating, const dirent64& mark) {
+  char text[PATH_MAX];
+  const ssize_t size = readlinkat(floating.fd(), mark.d_name, text, sizeof text);
+  return size < 0 ? std::string() : std::string(text, size);
+}
+
+template <typename Visit>
+bool each_mark(const Directory& floating, Visit visit) {
+  return lseek(floating.fd(), 0, SEEK_SET) == 0 && each_entry(floating.fd(), visit);
+}
+
+// Returns whether one of the first few marks has `text`, and is now called `name` too.
+bool link_to_twin(const Directory& floating, const std::string& text, const std::string& name) {
+  int left = kMostTwinsTried;
+  bool is_linked = false;
+  each_mark(floating, [&](const dirent64& mark) {
+    is_linked = text_of(floating, mark) == text &&
+                linkat(floating.fd(), mark.d_name, floating.fd(), name.c_str(), 0) == 0;
+    return !is_linked && --left > 0;
+  });
+  return is_linked;
+}
+
 }  // namespace
 
 Status mark_floating(const Directory& floating, const Record& record) {
   const std::string name = to_string(record.id);
+  const std::string text = mark_text(record);
+  if (link_to_twin(floating, text, name)) return {};
   const auto is_there = [](int made) { return made == 0 || errno == EEXIST; };
   // An empty file needs no block of a full disk.
-  if (is_there(symlinkat(mark_text(record).c_str(), floating.fd(), name.c_str())) ||
+  if (is_there(symlinkat(text.c_str(), floating.fd(), name.c_str())) ||
       is_there(mknodat(floating.fd(), name.c_str(), S_IFREG | 0600, 0))) {
     return {};
   }
   return unwritable(os_error("make", name).during(floating.path()));
 }
 
-std::string read_mark(const Directory& floating, const std::string& name) {
-  char text[PATH_MAX];
-  const ssize_t size = readlinkat(floating.fd(), name.c_str(), text, sizeof text);
-  return size < 0 ? std::string() : std::string(text, size);
+Result<std::map<std::string, std::vector<std::string>>> read_marks(const Directory& floating) {
+  std::map<std::string, std::vector<std::string>> marks;
+  std::map<ino64_t, std::vector<std::string>*> by_inode;
+  const bool is_read = each_mark(floating, [&](const dirent64& mark) {
+    auto*& names = by_inode[mark.d_ino];
+    if (names == nullptr || mark.d_ino == kUnknownInode) names = &marks[text_of(floating, mark)];
+    names->emplace_back(mark.d_name);
+    return true;
+  });
+  if (!is_read) return os_error("list", floating.path());
+  return marks;
 }
 
 std::optional<FloatingMark> decode_mark(std::string_view text) {

@@ -2,7 +2,7 @@
 //
 //     jobs/<job>.<task>      a live job's journal; the grants in these are the only truth
 //     ledger                 their sum, so that a launch need not read them
-//     floating/<job>.<task>  an empty file for each job whose CPUs follow its pool
+//     floating/<job>.<task>  a mark for each job whose CPUs follow its pool
 //     live/<job>.<task>/     files that others keep for the job, removed with it
 #pragma once
 

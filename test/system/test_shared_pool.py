@@ -23,6 +23,7 @@ def test_each_shared_job_costs_one_write_at_the_start_and_one_at_the_end(node):
     watched = node.hold("run --job 3")
     node.configure(mode=None)
     files = [str(node.cgroup(f"{job}.1/cpuset.cpus")) for job in (1, 2)]
+    assert (node.state_dir / "floating/1.1").lstat().st_nlink == 2  # so one read serves both
 
     assert sorted(touched(node, "start --job 9 --cpus 0", "write", "*/[123].1/*")) == files
     assert [cpus_of(job.task) for job in (*shared, watched)] == [ALL - {0}, ALL - {0}, ALL]
