@@ -149,7 +149,8 @@ Status rebind(const Tree& job, Binding wanted, const std::map<std::string, CpuSe
   return moved && emptied ? bring_back(job, *cpuset) : moved;
 }
 
-std::optional<CpuWriter> CpuWriter::open(const Hierarchy& cpuset, const CpuSet& cpus) {
+std::optional<CpuWriter> CpuWriter::open(const Hierarchy& cpuset, const CpuSet& before,
+                                         const CpuSet& cpus) {
   auto root = Directory::open(cpuset.directory);
   if (!root) return std::nullopt;
   // The processes of a v1 job that has lost all its CPUs are in the root, and need bringing back.
@@ -159,15 +160,15 @@ std::optional<CpuWriter> CpuWriter::open(const Hierarchy& cpuset, const CpuSet& 
   if (given.empty()) return std::nullopt;
   CpuWriter writer;
   writer.root_ = std::move(*root);
-  writer.v2_ = cpuset.v2;
+  // v1 refuses to shrink a cpuset past its children, but lets it grow without them.
+  writer.needs_no_children_ = !cpuset.v2 && !before.contains(given);
   writer.file_ = '/' + setting(cpuset, "cpus");
   writer.list_ = given.list();
   return writer;
 }
 
 bool CpuWriter::write_to(const std::string& job) const {
-  // On v1 the kernel would let the job grow without its children.
-  return (v2_ || is_childless(root_, job)) && root_.set(job + file_, list_);
+  return (!needs_no_children_ || is_childless(root_, job)) && root_.set(job + file_, list_);
 }
 
 Status restore_binding(const Tree& job, const Binding& granted,

@@ -42,14 +42,15 @@ Status rebind(const Tree& job, Binding wanted, const std::map<std::string, CpuSe
 class CpuWriter {
  public:
   // `cpuset` is the root's hierarchy with that controller. Jobs get as much of `cpus` as it has.
-  // Nothing, if any of them may need rebind().
-  static std::optional<CpuWriter> open(const Hierarchy& cpuset, const CpuSet& cpus);
+  // They have `before` now. Nothing, if any of them may need rebind().
+  static std::optional<CpuWriter> open(const Hierarchy& cpuset, const CpuSet& before,
+                                       const CpuSet& cpus);
   // False if the job needs rebind(), as it does on v1 if it has leaves.
   [[nodiscard]] bool write_to(const std::string& job) const;
 
  private:
   Directory root_;
-  bool v2_ = false;
+  bool needs_no_children_ = false;
   std::string file_;
   std::string list_;
 };

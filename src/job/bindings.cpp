@@ -16,6 +16,7 @@ namespace {
 
 struct PoolMove {
   placement::PoolBinding to;
+  CpuSet cpus_before;
   bool keeps_nodes = false;  // its jobs are known to have `to.mems` already
 };
 using PoolMoves = std::map<std::string, PoolMove>;  // by pool_key()
@@ -33,7 +34,8 @@ Shortcut shortcut_for(std::string_view text, const PoolMoves& moved) {
   const auto move = moved.find(mark->pool_key);
   if (move == moved.end() || !mark->cpuset) return {.stays = true};
   if (!move->second.keeps_nodes) return {};
-  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, move->second.to.cpus)};
+  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, move->second.cpus_before,
+                                            move->second.to.cpus)};
 }
 
 Status move_job(const Host& host, const JobId& id, const PoolMoves& moved,
@@ -82,7 +84,8 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
       const std::string& last = ledger.pool_bindings()[key];
       if (last == ledger::binding_text(binding.cpus, binding.mems)) continue;
       const bool keeps_nodes = last.ends_with(ledger::binding_text({}, binding.mems));
-      moved[key] = {std::move(binding), keeps_nodes};
+      moved[key] = {std::move(binding), CpuSet::parse(last.substr(0, last.find('/'))).value_or({}),
+                    keeps_nodes};
     }
   }
   if (moved.empty()) return {};
