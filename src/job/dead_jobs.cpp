@@ -69,7 +69,7 @@ std::vector<JobId> jobs_in_the_way(std::vector<DeadJob> dead, Bookings bookings,
   for (const DeadJob& job : dead) bookings.subtract(*job.grant);
   if (dead.empty() || !fits(bookings)) return {};
   // Each one stays if the request fits beside it, and the slow ones get the first chance.
-  std::ranges::stable_partition(dead, &DeadJob::is_slow);
+  std::stable_partition(dead.begin(), dead.end(), std::mem_fn(&DeadJob::is_slow));
   std::vector<JobId> in_the_way;
   for (const DeadJob& job : dead) {
     bookings.add(*job.grant);

@@ -21,7 +21,8 @@ def test_the_plugin_continues_a_helper_that_is_stopped(slurm, node):
         job.open_gate()
         [helper] = wait_until(lambda: [
             pid for pid in kernel.pids() if kernel.awaits_file_lock(pid)
-            and kernel.proc_file(pid, "cmdline").startswith("pinfold-slurm\0dismiss\0")], "its wait")
+            and kernel.proc_file(pid, "cmdline").startswith("pinfold-slurm\0dismiss\0")],
+            "its wait")
         assert kernel.proc_file(helper, "oom_score_adj") in ("-999\n", "-1000\n")
         os.kill(helper, signal.SIGSTOP)
     assert job.report()["exit"]["code"] == 7

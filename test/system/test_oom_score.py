@@ -99,7 +99,8 @@ def test_a_command_that_runs_without_a_job_gets_its_callers_score(node):
 
 def test_a_hook_does_not_inherit_the_protection(node):
     seen = node.scratch / "scores"
-    script = f"cat /proc/$PPID/oom_score_adj /proc/self/oom_score_adj >{seen}.new; mv {seen}.new {seen}"
+    script = (f"cat /proc/$PPID/oom_score_adj /proc/self/oom_score_adj >{seen}.new; "
+              f"mv {seen}.new {seen}")
     node.configure(delivery={"hook": ["/bin/sh", "-c", script]})
     node.run("", "true")
     wait_until(seen.exists)

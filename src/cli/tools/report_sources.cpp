@@ -121,7 +121,7 @@ Result<Visibility> read_operands(const std::vector<std::string>& operands, const
 // an error if an operand lies there, and else a gap in the answer at most.
 Status drop_hung_delivery(Config& host, const std::vector<std::string>& operands,
                           accounting::Reader& reader) {
-  const Status answers = delivery::check_directory_answers(host, helper::Access::read);
+  Status answers = delivery::check_directory_answers(host, helper::Access::read);
   if (answers) return {};
   const std::string delivered = std::exchange(host.delivery.directory, "");
   if (operands.empty()) return reader.give_up(answers.error().during("other hosts are left out"));
