@@ -1,6 +1,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/job_options.h"
 #include "helper/caller.h"
 #include "job/lifecycle.h"
 #include "job/sweep.h"
@@ -11,14 +12,7 @@ namespace {
 
 Result<Config> become_sweeper(Arguments arguments) {
   Parser parser({"gc --background", "Recovers this host after a start. Pinfold runs this itself."});
-  // A helper's environment is bare, so it cannot work out a user's default directories.
-  std::string state_dir;
-  std::string spool_dir;
-  parser.option("state-dir", "DIR", "the jobs' state_dir", state_dir);
-  parser.option("spool-dir", "DIR", "the jobs' spool_dir", spool_dir);
-  Config config = TRY(parser.parse(arguments)).config;
-  if (!state_dir.empty()) config.state_dir = state_dir;
-  if (!spool_dir.empty()) config.spool_dir = spool_dir;
+  Config config = TRY(parse_as_helper(parser, arguments));
   TRY(helper::Caller::fork_away());
   return config;
 }

@@ -41,6 +41,17 @@ Result<OpenJob> JobChoice::open(Config config) const {
   return OpenJob{std::move(host), std::move(run)};
 }
 
+Result<Config> parse_as_helper(Parser& parser, Arguments arguments) {
+  std::string state_dir;
+  std::string spool_dir;
+  parser.option("state-dir", "DIR", "the job's state_dir", state_dir);
+  parser.option("spool-dir", "DIR", "the job's spool_dir", spool_dir);
+  Config config = TRY(parser.parse(arguments)).config;
+  if (!state_dir.empty()) config.state_dir = state_dir;
+  if (!spool_dir.empty()) config.spool_dir = spool_dir;
+  return config;
+}
+
 void add_user_option(Parser& parser, std::optional<proc::Account>& user) {
   parser.option("user", "NAME", "run as this user, with that user's groups", user,
                 proc::find_account);

@@ -30,6 +30,10 @@ class JobChoice {
   std::string run_id_;
 };
 
+// Adds --state-dir and --spool-dir, and parses, so `parser` can parse nothing more. A helper's
+// environment is bare, so it cannot work out a user's default directories.
+Result<Config> parse_as_helper(Parser& parser, Arguments arguments);
+
 void add_user_option(Parser& parser, std::optional<proc::Account>& user);
 // --time and the request's options.
 void add_launch_options(Parser& parser, job::Launch& launch);

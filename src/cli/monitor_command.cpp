@@ -11,14 +11,7 @@ Result<std::optional<OpenJob>> become_monitor(Arguments arguments) {
   Parser parser(
       {"monitor --job J.T", "Stays with a job that has no supervisor. Pinfold runs this itself."});
   JobChoice choice(parser);
-  // A helper's environment is bare, so it cannot work out a user's default directories.
-  std::string state_dir;
-  std::string spool_dir;
-  parser.option("state-dir", "DIR", "the job's state_dir", state_dir);
-  parser.option("spool-dir", "DIR", "the job's spool_dir", spool_dir);
-  Config config = TRY(parser.parse(arguments)).config;
-  if (!state_dir.empty()) config.state_dir = state_dir;
-  if (!spool_dir.empty()) config.spool_dir = spool_dir;
+  Config config = TRY(parse_as_helper(parser, arguments));
 
   TRY(helper::Caller::fork_away());
   OpenJob opened = TRY(choice.open(std::move(config)));
