@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 
 #include "base/text.h"
 #include "job/monitor.h"
@@ -84,15 +83,6 @@ Exit monitor_until_exit(job::Monitor& monitor, Shepherd& shepherd) {
   return shepherd.wait(uptime() + 1s).value_or(Exit{.signal = SIGKILL});
 }
 
-// Nobody else knows how the task ended.
-Result<report::Rogues> leave_with_retries(job::Run& run, job::Task& task, const Exit& exit) {
-  while (true) {
-    auto left = run.leave(task, exit);
-    if (left || left.error().code != ETIMEDOUT) return left;
-    run.internals().log_failure(left, "a task's end is held up");
-  }
-}
-
 }  // namespace
 
 Result<Outcome> run_job(const job::Host& host, job::Launch launch, const Task& task) {
@@ -129,7 +119,9 @@ Result<Outcome> run_task(job::Run& run, const Task& task, const Signals& signals
   std::optional<Exit> exit;
   while (!exit) exit = shepherd.wait(uptime() + 24h);
   const Usage counters = task.hooks != nullptr ? entered.counters() : Usage();
-  const auto left = leave_with_retries(run, entered, *exit);
+  // Nobody else knows how the task ended.
+  const auto left = run.internals().retry_after_timeouts("a task's end is held up",
+                                                         [&] { return run.leave(entered, exit); });
   run.internals().log_failure(left, "a task cannot leave it");
   Outcome outcome =
       shepherd.outcome(*exit, {.trouble = left ? std::nullopt : std::optional(left.error())});

@@ -12,6 +12,7 @@ import pytest
 from harness.boots import BOOTS
 from harness.browser import Browser
 from harness.disks import mount_spare_disk
+from harness.gridengine import Grid
 from harness.node import Node
 from harness.paths import BUILD, SOURCE
 from harness.reports import jsonl
@@ -163,3 +164,10 @@ def show(node):
         (node.scratch / "in.jsonl").write_bytes(jsonl(*reports))
         return node.pinfold(f"report in.jsonl {options}", **more).out
     return show
+
+
+@pytest.fixture
+def grid(cell, node):
+    grid = Grid(cell, node)
+    yield grid
+    grid.close()

@@ -159,7 +159,7 @@ Result<std::vector<std::string>> Directory::entries(bool directories_only) const
     if (!directories_only || is_directory(fd(), entry)) names.emplace_back(entry.d_name);
     return true;
   };
-  if (lseek(fd(), 0, SEEK_SET) != 0 || !each_entry(fd(), take)) return os_error("list", path_);
+  if (!each_entry_from_start(fd(), take)) return os_error("list", path_);
   return names;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <dirent.h>
+#include <unistd.h>
 
 #include <string_view>
 
@@ -24,6 +25,12 @@ bool each_entry(int directory, Visit visit) {
     }
   }
   return size == 0;
+}
+
+// The same, from the first entry on.
+template <typename Visit>
+bool each_entry_from_start(int directory, Visit visit) {
+  return lseek(directory, 0, SEEK_SET) == 0 && each_entry(directory, visit);
 }
 
 }  // namespace pinfold

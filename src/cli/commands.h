@@ -2,8 +2,16 @@
 #pragma once
 
 #include "options/dispatch.h"
+#include "proc/oom_score.h"
 
 namespace pinfold::cli {
+
+// For the commands that a job depends on.
+template <Result<int> (*kCommand)(Arguments)>
+Result<int> vital(Arguments arguments) {
+  proc::become_last_oom_victim();
+  return kCommand(arguments);
+}
 
 // In the lean program, pinfold.
 Result<int> adopt_command(Arguments arguments);

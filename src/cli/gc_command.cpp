@@ -22,7 +22,6 @@ Result<int> gc_in_background(Arguments arguments) {
   const helper::Caller caller;
   auto config = become_sweeper(arguments);
   if (!config) return caller.answer(config.error()).error();
-  caller.answer(helper::Reply{}).ignore();
   caller.hang_up();
   const auto host = job::Host::open(std::move(*config));
   log::if_failed(host, "cannot look for dead jobs");

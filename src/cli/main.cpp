@@ -6,7 +6,6 @@
 #include "cli/commands.h"
 #include "helper/programs.h"
 #include "log/syslog.h"
-#include "proc/oom_score.h"
 
 namespace pinfold::cli {
 namespace {
@@ -24,13 +23,6 @@ Result<int> old_detach(Arguments arguments) {
   std::vector<char*> words(arguments.begin() + 1, arguments.end());
   words.push_back(background);
   return in_tools(words);
-}
-
-// For the commands that a job depends on.
-template <Result<int> (*kCommand)(Arguments)>
-Result<int> vital(Arguments arguments) {
-  proc::become_last_oom_victim();
-  return kCommand(arguments);
 }
 
 constexpr Command kCommands[] = {

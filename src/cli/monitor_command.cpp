@@ -26,9 +26,7 @@ Result<int> monitor_command(Arguments arguments) {
   const helper::Caller caller;
   auto opened = become_monitor(arguments);
   if (!opened) return caller.answer(opened.error()).error();
-  // The job needs its monitor even if the caller has died meanwhile.
-  caller.answer(helper::Reply{{helper::kValue, "ready"}}).ignore();
-  caller.hang_up();
+  caller.hang_up({{helper::kValue, "ready"}});
   if (*opened) job::serve_as_monitor((*opened)->run.internals());
   return 0;
 }

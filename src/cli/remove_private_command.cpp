@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/commands.h"
+#include "cli/job_options.h"
 #include "helper/caller.h"
 #include "job/host.h"
 #include "scratch/backlog.h"
@@ -12,10 +13,7 @@ namespace {
 Result<std::unique_ptr<const job::Host>> become_remover(Arguments arguments) {
   Parser parser({"remove-private --state-dir DIR",
                  "Removes the private files of ended jobs. Pinfold runs this itself."});
-  std::string state_dir;
-  parser.option("state-dir", "DIR", "the jobs' state_dir", state_dir);
-  Config config = TRY(parser.parse(arguments)).config;
-  if (!state_dir.empty()) config.state_dir = state_dir;
+  Config config = TRY(parse_as_helper(parser, arguments));
   TRY(helper::Caller::fork_away());
   auto host = TRY(job::Host::open(std::move(config)));
   log::if_failed(host->move_to_supervisors(), "this process stays in its caller's cgroup");
@@ -30,7 +28,6 @@ Result<int> remove_private_command(Arguments arguments) {
   const helper::Caller caller;
   const auto host = become_remover(arguments);
   if (!host) return caller.answer(host.error()).error();
-  caller.answer(helper::Reply{}).ignore();
   caller.hang_up();
   setpriority(PRIO_PROCESS, 0, kNiceness);
   scratch::remove_backlog((*host)->config());

@@ -173,7 +173,7 @@ Result<std::vector<Device>> inventory(const Settings& settings, const std::strin
   // One caller asks the driver while the others wait. Whoever may not write here does without.
   const Directory state = Directory::ensure_for_owner(state_dir, 0755).value_or({});
   std::optional<FileLock> lock;
-  if (auto file = state.open_file("devices.lock", O_RDWR | O_CREAT)) {
+  if (auto file = open_lock_file(state, "devices.lock")) {
     lock = TRY(FileLock::take(std::move(*file), state.path_of("devices.lock"),
                               {settings.driver_timeout + 1min}));
     cache = load_sealed<Cache>(state_dir, kFormat).value_or({});

@@ -57,7 +57,7 @@ Error released_error() {
 }
 
 Result<FileLock> release_gpus(const Directory& state, Duration patience) {
-  Fd file = TRY(state.open_file(kReleaseFile, O_RDWR | O_CREAT));
+  Fd file = TRY(open_lock_file(state, kReleaseFile));
   // A holder may be waiting for the driver, so the timeout is one that gets nobody killed.
   auto lock = FileLock::take(std::move(file), state.path_of(kReleaseFile),
                              {.timeout = 4 * patience, .at_most = patience});

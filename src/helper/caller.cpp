@@ -56,7 +56,8 @@ Status Caller::fork_away() {
   return {};
 }
 
-void Caller::hang_up() const {
+void Caller::hang_up(const Reply& reply) const {
+  answer(reply).ignore();
   const Fd nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int fd : {STDOUT_FILENO, STDERR_FILENO, fd_}) dup2(nothing.get(), fd);
 }

@@ -20,9 +20,10 @@ class Caller {
   [[nodiscard]] bool has_gone_by(Duration deadline) const;
 
   // For a helper that outlives its caller. fork_away() goes on in a process that is no child of the
-  // caller's. That process answers, and then calls hang_up().
+  // caller's. That process calls hang_up(), which sends the reply. Its work is needed even if the
+  // caller has died meanwhile, so that cannot fail.
   static Status fork_away();
-  void hang_up() const;
+  void hang_up(const Reply& reply = {}) const;
 
  private:
   // A person, or a process of release 0.1.0, gives the helper no socket of its own. The fields then

@@ -15,9 +15,8 @@ namespace pinfold::job {
 namespace {
 
 struct PoolMove {
-  placement::PoolBinding to;
-  CpuSet cpus_before;
-  bool keeps_nodes = false;  // its jobs are known to have `to.mems` already
+  cgroup::Binding from;  // empty if it is not known
+  cgroup::Binding to;
 };
 using PoolMoves = std::map<std::string, PoolMove>;  // by pool_key()
 
@@ -33,9 +32,9 @@ Shortcut shortcut_for(std::string_view text, const PoolMoves& moved) {
   if (!mark) return {};
   const auto move = moved.find(mark->pool_key);
   if (move == moved.end() || !mark->cpuset) return {.stays = true};
-  if (!move->second.keeps_nodes) return {};
-  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, move->second.cpus_before,
-                                            move->second.to.cpus)};
+  const auto& [from, to] = move->second;
+  if (from.mems != to.mems) return {};
+  return {.writer = cgroup::CpuWriter::open(*mark->cpuset, from.cpus, to.cpus)};
 }
 
 Status move_job(const Host& host, const JobId& id, const PoolMoves& moved,
@@ -78,24 +77,20 @@ Status resize_shared_pools(const Host& host, ledger::Ledger& ledger,
   for (const JobClass job_class : {JobClass::shared, JobClass::reclaimed}) {
     for (const auto& [pool, jobs] :
          job_class == JobClass::shared ? bookings.shared_jobs : bookings.reclaimed_jobs) {
-      placement::PoolBinding binding =
+      const placement::PoolBinding binding =
           placement::pool_binding(topology, site, bookings, job_class, pool);
       const std::string key = ledger::pool_key(job_class, pool);
-      const std::string& last = ledger.pool_bindings()[key];
-      if (last == ledger::binding_text(binding.cpus, binding.mems)) continue;
-      const bool keeps_nodes = last.ends_with(ledger::binding_text({}, binding.mems));
-      moved[key] = {std::move(binding), CpuSet::parse(last.substr(0, last.find('/'))).value_or({}),
-                    keeps_nodes};
+      PoolMove move{ledger.pool_bindings()[key], {binding.cpus, binding.mems}};
+      if (move.from != move.to) moved[key] = std::move(move);
     }
   }
   if (moved.empty()) return {};
 
   TRY(ledger.begin_change());
   // Should a move fail, the next caller must try them all again.
-  for (const auto& [key, move] : moved) ledger.pool_bindings()[key].clear();
+  for (const auto& [key, move] : moved) ledger.pool_bindings()[key] = {};
   TRY(move_jobs(host, moved, topology.gpu_nodes()));
-  for (const auto& [key, move] : moved)
-    ledger.pool_bindings()[key] = ledger::binding_text(move.to.cpus, move.to.mems);
+  for (const auto& [key, move] : moved) ledger.pool_bindings()[key] = move.to;
   return {};
 }
 
@@ -116,8 +111,8 @@ bool is_where_its_pool_is(const ledger::Record& record, const ledger::Sums& sums
   const auto now = cgroup::binding_of(*tree);
   if (!now) return true;
   // A job with a GPU has that card's memory node too.
-  return pool->second == ledger::binding_text(now->cpus, now->mems) ||
-         (!record.grant.devices.empty() && pool->second.starts_with(concat(now->cpus, '/')));
+  return pool->second.cpus == now->cpus &&
+         (pool->second.mems == now->mems || !record.grant.devices.empty());
 }
 
 bool is_displaced(const Job& job) {

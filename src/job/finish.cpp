@@ -171,10 +171,7 @@ Ending finish(Job& job, Cause cause) {
   if (const Status outside = check_caller_is_outside(job); !outside) {
     return {.trouble = outside.error(), .gone = false};
   }
-  auto at_once = job.lock_if_free();
-  if (!at_once) return ending_without_lock(at_once.error());
-  if (!*at_once) begin_ending_without_lock(job, cause);
-  auto lock = *at_once ? std::move(**at_once) : job.lock();
+  auto lock = job.lock_to_finish(Job::Retries::no, [&] { begin_ending_without_lock(job, cause); });
   return lock ? finish(job, std::move(*lock), cause) : ending_without_lock(lock.error());
 }
 

@@ -131,12 +131,11 @@ Result<Lock> Job::lock_running(ledger::Journal::Wait wait) {
   return held;
 }
 
-Result<Lock> Job::lock_with_retries() {
-  while (true) {
-    auto held = lock();
-    if (held || held.error().code != ETIMEDOUT) return held;
-    log_failure(held, "its end is held up");
-  }
+Result<Lock> Job::lock_to_finish(Retries retries, const std::function<void()>& kill) {
+  if (std::optional<Lock> held = TRY(lock_if_free())) return std::move(*held);
+  kill();
+  if (retries == Retries::no) return lock();
+  return retry_after_timeouts("its end is held up", [this] { return lock(); });
 }
 
 Result<std::optional<Lock>> Job::lock_if_free() {

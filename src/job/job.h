@@ -1,6 +1,8 @@
 // One run of a job that is live on this host: its journal and its cgroups, held open.
 #pragma once
 
+#include <cerrno>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -42,8 +44,10 @@ struct Job {
   Result<Lock> lock(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);
   // The same, but also `gone` for a job that is not running: one whose end has begun, say.
   Result<Lock> lock_running(ledger::Journal::Wait wait = ledger::Journal::Wait::yes);
-  // As lock(), for one who has nobody to leave the job to. It logs each wait that runs out.
-  Result<Lock> lock_with_retries();
+  // As lock(), for a Finish. If the lock is not free, `kill` comes before the wait for it. Retries
+  // are for one who has nobody to leave the job to.
+  enum class Retries : bool { no, yes };
+  Result<Lock> lock_to_finish(Retries retries, const std::function<void()>& kill);
   // As lock(), but unset if the holder keeps it for more than a moment. The progress is then read
   // without it. This is for a kill, since the holder may be stopped or be waiting for a disk.
   Result<std::optional<Lock>> lock_if_free();
@@ -60,6 +64,16 @@ struct Job {
   // Stores the progress and waits for no disk: it is parked, or without the lock it is left as news
   // (news.h). Only where the cgroup takes no note is this save(), with a wait for the lock.
   Status save_at_once(bool has_lock);
+
+  // Repeats `attempt` for as long as its wait runs out, and logs `what` each time.
+  template <typename Attempt>
+  auto retry_after_timeouts(std::string_view what, Attempt attempt) const {
+    while (true) {
+      auto result = attempt();
+      if (result || result.error().code != ETIMEDOUT) return result;
+      log_failure(result, what);
+    }
+  }
 
   // For a failure that the caller goes on from. That the job has ended meanwhile is none.
   template <typename T>

@@ -145,10 +145,8 @@ Ending Run::finish(Cause cause) {
 }
 
 Ending Run::finish_after(Task& task, const Exit& exit) {
-  auto at_once = job_->lock_if_free();
-  if (!at_once) return ending_without_lock(at_once.error());
-  if (!*at_once) begin_ending_without_lock(*job_, Cause::none, exit);
-  auto lock = *at_once ? std::move(**at_once) : job_->lock_with_retries();
+  const auto kill = [&] { begin_ending_without_lock(*job_, Cause::none, exit); };
+  auto lock = job_->lock_to_finish(Job::Retries::yes, kill);
   if (!lock) return ending_without_lock(lock.error());
   note_end(*job_, *lock, *task.leaf_, exit);
   return job::finish(*job_, std::move(*lock), Cause::none);

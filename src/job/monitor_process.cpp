@@ -36,9 +36,8 @@ bool is_running(Job& job) {
 }
 
 Status finish_given_up(Job& job) {
-  std::optional<Lock> lock = TRY(job.lock_if_free());
-  if (!lock) begin_ending_without_lock(job, note_orphaned(job));
-  finish_orphan(job, lock ? std::move(*lock) : TRY(job.lock_with_retries()));
+  const auto kill = [&] { begin_ending_without_lock(job, note_orphaned(job)); };
+  finish_orphan(job, TRY(job.lock_to_finish(Job::Retries::yes, kill)));
   return {};
 }
 

@@ -35,16 +35,11 @@ std::string text_of(const Directory& floating, const dirent64& mark) {
   return size < 0 ? std::string() : std::string(text, size);
 }
 
-template <typename Visit>
-bool each_mark(const Directory& floating, Visit visit) {
-  return lseek(floating.fd(), 0, SEEK_SET) == 0 && each_entry(floating.fd(), visit);
-}
-
 // Returns whether one of the first few marks has `text`, and is now called `name` too.
 bool link_to_twin(const Directory& floating, const std::string& text, const std::string& name) {
   int left = kMostTwinsTried;
   bool is_linked = false;
-  each_mark(floating, [&](const dirent64& mark) {
+  each_entry_from_start(floating.fd(), [&](const dirent64& mark) {
     is_linked = text_of(floating, mark) == text &&
                 linkat(floating.fd(), mark.d_name, floating.fd(), name.c_str(), 0) == 0;
     return !is_linked && --left > 0;
@@ -70,7 +65,7 @@ Status mark_floating(const Directory& floating, const Record& record) {
 Result<std::map<std::string, std::vector<std::string>>> read_marks(const Directory& floating) {
   std::map<std::string, std::vector<std::string>> marks;
   std::map<ino64_t, std::vector<std::string>*> by_inode;
-  const bool is_read = each_mark(floating, [&](const dirent64& mark) {
+  const bool is_read = each_entry_from_start(floating.fd(), [&](const dirent64& mark) {
     auto*& names = by_inode[mark.d_ino];
     if (names == nullptr || mark.d_ino == kUnknownInode) names = &marks[text_of(floating, mark)];
     names->emplace_back(mark.d_name);

@@ -16,20 +16,24 @@ namespace {
 constexpr Format kFormat{"ledger", 1};
 constexpr const char* kFile = "ledger";
 
+// A binding is stored as "<cpus>/<nodes>".
+cgroup::Binding parse_binding(std::string_view text) {
+  const auto sides = split(text, '/');
+  return {CpuSet::parse(sides.front()).value_or({}), NodeSet::parse(sides.back()).value_or({})};
+}
+
 }  // namespace
 
 void from_json(const Json& json, Sums& sums) {
   json.at("boot_id").get_to(sums.boot_id);
   json.at("bookings").get_to(sums.bookings);
-  read_member(json, "reaches", sums.pool_bindings);
+  std::map<std::string, std::string> texts;
+  read_member(json, "reaches", texts);
+  for (const auto& [pool, text] : texts) sums.pool_bindings[pool] = parse_binding(text);
 }
 
 std::string pool_key(JobClass job_class, const std::string& pool) {
   return concat(job_class, '/', pool);
-}
-
-std::string binding_text(const CpuSet& cpus, const NodeSet& mems) {
-  return concat(cpus, '/', mems);
 }
 
 Result<Ledger> Ledger::lock(const Store& store) {
@@ -87,7 +91,7 @@ Result<Journal> Ledger::book(Record record) {
   sums_.bookings.add(grant);
   if (grant.floats) {
     sums_.pool_bindings.try_emplace(pool_key(grant.job_class, grant.pool),
-                                    binding_text(grant.cpus, grant.mems));
+                                    cgroup::Binding{grant.cpus, grant.mems});
   }
   return journal;
 }
@@ -128,7 +132,9 @@ void Ledger::commit() {
   Json json;
   json["boot_id"] = sums_.boot_id;
   json["bookings"] = sums_.bookings;
-  if (!sums_.pool_bindings.empty()) json["reaches"] = sums_.pool_bindings;
+  for (const auto& [pool, binding] : sums_.pool_bindings) {
+    json["reaches"][pool] = concat(binding.cpus, '/', binding.mems);
+  }
   const std::string line = seal(kFormat, dump(json));
   const auto size = static_cast<ssize_t>(line.size());
   changing_ =

@@ -12,21 +12,23 @@
 #include "base/fd.h"
 #include "base/file_lock.h"
 #include "base/result.h"
+#include "cgroup/cpuset.h"
 #include "ledger/journal.h"
 #include "ledger/store.h"
 #include "resource/bookings.h"
 
 namespace pinfold::ledger {
 
+// By pool_key(), what the floating jobs were last bound to. It is empty where that is not known.
+using PoolBindings = std::map<std::string, cgroup::Binding>;
+
 struct Sums {
   std::string boot_id;
   Bookings bookings;
-  // By pool_key(), the binding_text() that the floating jobs were last bound to.
-  std::map<std::string, std::string> pool_bindings;
+  PoolBindings pool_bindings;
 };
 
 [[nodiscard]] std::string pool_key(JobClass job_class, const std::string& pool);
-[[nodiscard]] std::string binding_text(const CpuSet& cpus, const NodeSet& mems);
 
 class Ledger {
  public:
@@ -39,7 +41,7 @@ class Ledger {
   Status rebuild();
 
   [[nodiscard]] const Bookings& bookings() const { return sums_.bookings; }
-  [[nodiscard]] std::map<std::string, std::string>& pool_bindings() { return sums_.pool_bindings; }
+  [[nodiscard]] PoolBindings& pool_bindings() { return sums_.pool_bindings; }
 
   // Makes the job's journal, locked. A `duplicate` if the id is taken.
   Result<Journal> book(Record record);

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.gridengine import Cell, Grid
+from harness.gridengine import Cell
 from harness.slurm import Slurm, bring_up, release
 
 
@@ -82,10 +82,3 @@ def slurm(slurm_mode, node, user):
 @pytest.fixture(scope="session")
 def cell(boot, user):
     return Cell(boot)
-
-
-@pytest.fixture
-def grid(cell, node):
-    grid = Grid(cell, node)
-    yield grid
-    grid.close()

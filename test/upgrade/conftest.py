@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.gridengine import Cell, Grid
+from harness.gridengine import Cell
 from harness.slurm import CONFIG, Slurm, bring_up
 from harness.upgrade import PREFIX, Prefix
 
@@ -22,13 +22,6 @@ def programs(prefix):
 @pytest.fixture(scope="session")
 def cell(boot, user):
     return Cell(boot, install=Prefix)
-
-
-@pytest.fixture
-def grid(cell, node):
-    grid = Grid(cell, node)
-    yield grid
-    grid.close()
 
 
 @pytest.fixture(scope="session", params=["bare", "native"])

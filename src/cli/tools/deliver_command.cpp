@@ -75,8 +75,6 @@ Result<int> deliverer_command(Arguments arguments) {
   if (!spool_dir.empty()) config.spool_dir = spool_dir;
   if (background) {
     TRY(helper::Caller::fork_away());
-    // The reports need their deliverer even if the caller has died meanwhile.
-    caller.answer(helper::Reply{}).ignore();
     caller.hang_up();
   }
 

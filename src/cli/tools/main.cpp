@@ -4,15 +4,9 @@
 #include "cli/commands.h"
 #include "cli/tools/adapters.h"
 #include "log/syslog.h"
-#include "proc/oom_score.h"
 
 namespace pinfold::cli {
 namespace {
-
-Result<int> vital_deliverer(Arguments arguments) {
-  proc::become_last_oom_victim();
-  return deliverer_command(arguments);
-}
 
 constexpr Command kCommands[] = {
     {"discover-topology", discover_topology_command},
@@ -24,7 +18,7 @@ constexpr Command kCommands[] = {
     {"top", top_command},
     {"zones", zones_command},
     {"deliver", deliver_command},
-    {"deliverer", vital_deliverer},
+    {"deliverer", vital<deliverer_command>},
     {"advise", advise_command},
     {"delegate-scope", delegate_scope_command},
     {"exempt-from-rules", exempt_from_rules_command},
