@@ -1,6 +1,7 @@
 #include "job/quick_append.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -83,7 +84,10 @@ struct QuickAppend::Shared {
 QuickAppend::QuickAppend(const Config& config, std::string_view line)
     : config_(config),
       shared_(std::make_shared<Shared>(config, line)),
-      thread_([shared = shared_] { shared->run(); }) {}
+      thread_([shared = shared_] { shared->run(); }) {
+  // The new thread may be queued on our CPU. Then the flush would begin only when we wait for it.
+  sched_yield();
+}
 
 Result<QuickAppend::Outcome> QuickAppend::wait() {
   if (thread_.ends_within(config_.disk_timeout)) return shared_->outcome.load();

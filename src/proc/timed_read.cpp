@@ -42,6 +42,8 @@ struct ThreadWork::Attempt {
   }
 
   Work work;
+  // It is handed over here, since a thread that frees memory first sets up a heap of its own.
+  std::shared_ptr<Attempt> threads_share;
   std::mutex mutex;
   pthread_cond_t ending{};
   bool ended = false;
@@ -52,9 +54,8 @@ namespace {
 using Attempt = ThreadWork::Attempt;
 
 void* run_attempt(void* handed) {
-  const std::unique_ptr<std::shared_ptr<Attempt>> owned(
-      static_cast<std::shared_ptr<Attempt>*>(handed));
-  Attempt& attempt = **owned;
+  Attempt& attempt = *static_cast<Attempt*>(handed);
+  const std::shared_ptr<Attempt> owned = std::move(attempt.threads_share);
   attempt.work();
   const std::lock_guard lock(attempt.mutex);
   attempt.ended = true;
@@ -72,11 +73,11 @@ std::optional<Process> by_name(pid_t pid) {
 }  // namespace
 
 ThreadWork::ThreadWork(Work work) : attempt_(std::make_shared<Attempt>(std::move(work))) {
-  auto* handed = new std::shared_ptr(attempt_);
+  attempt_->threads_share = attempt_;
   // The thread keeps this mask. The caller may be a daemon, whose signals are not ours to take.
   const DeferredSignals deferred;
-  if (pthread_create(&thread_, nullptr, run_attempt, handed) == 0) return;
-  delete handed;
+  if (pthread_create(&thread_, nullptr, run_attempt, attempt_.get()) == 0) return;
+  attempt_->threads_share.reset();
   attempt_.reset();
 }
 
