@@ -5,8 +5,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "base/fd.h"
 
 namespace pinfold::shepherd {
@@ -82,8 +80,7 @@ void Signals::catch_up(pid_t task) {
 std::optional<Exit> Signals::wait(pid_t task, bool shares_terminal, Duration deadline,
                                   Hooks* hooks) const {
   do {
-    const auto left = std::max(deadline - uptime(), Duration::zero()).count();
-    const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
+    const timespec timeout = time_until(deadline);
     siginfo_t received{};
     const int signal = sigtimedwait(&all_, &received, &timeout);
     if (signal == SIGCHLD) {

@@ -10,7 +10,6 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "cgroup/cpuset.h"
 #include "cgroup/leaf.h"
 #include "proc/affinity.h"
 #include "proc/blocker.h"

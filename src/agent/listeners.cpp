@@ -1,6 +1,5 @@
 #include "agent/listeners.h"
 
-#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -8,6 +7,7 @@
 
 #include <cerrno>
 
+#include "base/file_lock.h"
 #include "config/endpoint.h"
 
 namespace pinfold::agent {
@@ -36,7 +36,7 @@ Result<SocketPath> SocketPath::claim(const std::string& path) {
   SocketPath claimed;
   claimed.directory_ = TRY(Directory::ensure(parent_path(path), 0755));
   claimed.name_ = base_name(path);
-  claimed.lock_ = TRY(claimed.directory_.open_file(claimed.name_ + ".lock", O_RDWR | O_CREAT));
+  claimed.lock_ = TRY(open_lock_file(claimed.directory_, claimed.name_ + ".lock"));
   if (flock(claimed.lock_.get(), LOCK_EX | LOCK_NB) != 0) {
     return Error{"another agent serves " + path, "stop that one first", EBUSY};
   }

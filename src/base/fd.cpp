@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 
 namespace pinfold {
@@ -65,8 +64,7 @@ Result<std::string> read_file(const std::string& path, size_t limit) {
 
 bool await(int fd, short events, Duration deadline) {
   while (true) {
-    const auto left = std::max(deadline - uptime(), Duration::zero()).count();
-    const timespec timeout{left / 1'000'000'000, left % 1'000'000'000};
+    const timespec timeout = time_until(deadline);
     pollfd watched{fd, events, 0};
     const int ready = ppoll(&watched, 1, &timeout, nullptr);
     if (ready >= 0 || errno != EINTR) return ready > 0;

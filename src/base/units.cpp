@@ -162,4 +162,9 @@ Duration uptime() {
   return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec);
 }
 
+timespec time_until(Duration deadline) {
+  const auto left = std::max(deadline - uptime(), Duration::zero()).count();
+  return {left / 1'000'000'000, left % 1'000'000'000};
+}
+
 }  // namespace pinfold

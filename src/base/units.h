@@ -4,6 +4,7 @@
 #include <chrono>
 #include <compare>
 #include <cstdint>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -58,5 +59,7 @@ using Timestamp = std::chrono::system_clock::time_point;
 [[nodiscard]] std::string format_timestamp(Timestamp moment);
 // The time since boot. Spans and deadlines use it, since it never jumps and all processes share it.
 [[nodiscard]] Duration uptime();
+// For a system call that waits. It is zero once that uptime has passed.
+[[nodiscard]] timespec time_until(Duration deadline);
 
 }  // namespace pinfold

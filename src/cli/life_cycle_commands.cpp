@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/job_options.h"
-#include "options/request_options.h"
 #include "shepherd/supervise.h"
 #include "terminal/output.h"
 

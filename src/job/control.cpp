@@ -7,9 +7,7 @@
 
 #include "base/text.h"
 #include "cgroup/freezer.h"
-#include "cgroup/kill.h"
 #include "cgroup/leaf.h"
-#include "cgroup/members.h"
 #include "cgroup/rules_daemon.h"
 #include "job/enclosure/enclosure.h"
 #include "job/events.h"

@@ -13,7 +13,7 @@
 #include "job/job.h"
 #include "job/monitor_process.h"
 #include "job/orphan.h"
-#include "proc/timed_read.h"
+#include "proc/process.h"
 #include "report/spool.h"
 
 namespace pinfold::job {

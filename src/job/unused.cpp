@@ -7,7 +7,6 @@
 #include "job/compose.h"
 #include "job/lifecycle.h"
 #include "job/report_writer.h"
-#include "ledger/ledger.h"
 #include "ledger/run_id.h"
 #include "proc/host.h"
 

@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <set>
 
-#include "base/text.h"
 #include "cgroup/cpuset.h"
 #include "cgroup/kill.h"
 #include "cgroup/limits.h"

@@ -1,7 +1,6 @@
 #include "execd_plugin/gridengine/shepherd/bypass.h"
 
 #include "base/log.h"
-#include "base/text.h"
 #include "execd_plugin/gridengine/execd.h"
 #include "execd_plugin/gridengine/request.h"
 #include "shepherd/spawn.h"

@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "shepherd/spawn.h"
 
 namespace pinfold::gridengine {
 namespace {

@@ -80,8 +80,6 @@ void check_line(const Line& line, doctor::Findings& findings) {
   }
 }
 
-}  // namespace
-
 Status check_stack(const std::string& directory, doctor::Findings& findings) {
   std::vector<Line> stack;
   read_stack(directory, "sshd", 0, stack);
@@ -110,6 +108,8 @@ Status check_stack(const std::string& directory, doctor::Findings& findings) {
   if (findings.all().empty()) findings.ok("ssh sessions join their users' jobs");
   return {};
 }
+
+}  // namespace
 
 Status check_setup(const Config& /*config*/, doctor::Findings& findings) {
   return check_stack("/etc/pam.d", findings);

@@ -1,6 +1,5 @@
 #include "execd_plugin/slurm/helper/background.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/file.h>
 
@@ -17,7 +16,7 @@ namespace pinfold::slurm {
 namespace {
 
 Result<std::optional<Fd>> take_place_in_queue(const std::string& name, const Directory& notes) {
-  Fd queue = TRY(notes.open_file(name + ".queue", O_RDWR | O_CREAT));
+  Fd queue = TRY(open_lock_file(notes, name + ".queue"));
   if (flock(queue.get(), LOCK_EX | LOCK_NB) != 0) return std::nullopt;
   return queue;
 }
@@ -34,7 +33,7 @@ Status start_in_background(const std::string& name, const job::Host& host, const
 }
 
 Result<Fd> take_turn(const std::string& name, const Directory& notes) {
-  Fd turn = TRY(notes.open_file(name + ".lock", O_RDWR | O_CREAT));
+  Fd turn = TRY(open_lock_file(notes, name + ".lock"));
   TRY(lock_file(turn.get(), notes.path_of(name + ".lock")));
   return turn;
 }
