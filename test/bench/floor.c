@@ -10,12 +10,10 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-static const char kMemory[] = "268435456";
+#include "cgroup_calls.h"
 
 struct launch {
   const char* cpu;
@@ -23,36 +21,6 @@ struct launch {
   char** command;
   char name[16];  // of the job, and of its leaf
 };
-
-static int make(int parent, const char* name) {
-  if (mkdirat(parent, name, 0755) != 0) err(1, "make %s", name);
-  return openat(parent, name, O_PATH | O_CLOEXEC);
-}
-
-static void remove_both(int root, int job, const char* name) {
-  if (unlinkat(job, name, AT_REMOVEDIR) != 0 || unlinkat(root, name, AT_REMOVEDIR) != 0) {
-    err(1, "remove %s", name);
-  }
-}
-
-static void set(int group, const char* name, const char* value) {
-  const int file = openat(group, name, O_WRONLY);
-  if (write(file, value, strlen(value)) < 0) err(1, "write %s", name);
-  close(file);
-}
-
-static void get(int group, const char* name) {
-  char text[1024];
-  const int file = openat(group, name, O_RDONLY);
-  if (read(file, text, sizeof text) < 0) err(1, "read %s", name);
-  close(file);
-}
-
-static int status_of(pid_t child) {
-  int status;
-  if (child < 0 || waitpid(child, &status, 0) < 0) err(1, "run the command");
-  return status;
-}
 
 static int launch_v2(const struct launch* launch, int root) {
   const int job = make(root, launch->name);

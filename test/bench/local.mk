@@ -3,9 +3,10 @@
 # make bench-native NATIVE_FLAGS='--rounds 200 launch'
 check_PROGRAMS += test/bin/busy test/bin/floor test/bin/litter
 test_bin_busy_SOURCES = test/bench/busy.c
-test_bin_floor_SOURCES = test/bench/floor.c
+test_bin_floor_SOURCES = test/bench/floor.c test/bench/cgroup_calls.h
 test_bin_litter_SOURCES = test/bench/litter.c
-check_PROGRAMS += test/bin/cpuset_writes
+check_PROGRAMS += test/bin/cpuset_writes test/bin/duties
+test_bin_duties_SOURCES = test/bench/duties.c test/bench/cgroup_calls.h
 test_bin_cpuset_writes_SOURCES = test/bench/cpuset_writes.c
 
 if HAVE_SLURM
@@ -25,7 +26,8 @@ test_bin_bench_device_sample_LDADD = libcore.la $(BENCHMARK_LIBS)
 EXTRA_test_bin_bench_device_sample_DEPENDENCIES = test/bin/libnvml.so
 
 .PHONY: bench bench-native
-bench-native: all test/bin/busy test/bin/cpuset_writes test/bin/floor test/bin/litter $(HOST_BENCHMARKS)
+bench-native: all test/bin/busy test/bin/cpuset_writes test/bin/duties test/bin/floor \
+  test/bin/litter $(HOST_BENCHMARKS)
 	$(srcdir)/scripts/install-packages bench
 	$(srcdir)/test/bench/run . --native $(NATIVE_FLAGS)
 	for program in $(HOST_BENCHMARKS); do ./$$program || exit; done

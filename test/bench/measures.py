@@ -10,7 +10,7 @@ from pathlib import Path
 import cgroups
 import node
 import peers
-from racing import EMULATED, benchmark, command, race
+from racing import EMULATED, WORK, benchmark, command, race
 
 CROWD = 1000
 IDLE_SECONDS = 30
@@ -18,11 +18,16 @@ PORT = 9753
 LAUNCH = "run --cores 1 --mem 256M -- /bin/true".split()
 
 
-def floor():
-    roots = [node.top(controller) / "floor" for controller in ("cpuset", "memory")]
+def bare_roots(*controllers):
+    roots = [node.top(controller) / "floor" for controller in controllers]
     for root in roots:
         if not root.exists():
             cgroups.make(root)
+    return roots
+
+
+def floor():
+    roots = bare_roots("cpuset", "memory")
     return command("floor", *node.first_cpu_and_node(), *roots, "/bin/true")
 
 
@@ -41,6 +46,21 @@ def launch(rounds):
                                "a Slurm step": peers.slurm_step()}, rounds)
     peers.stop_slurm()
     return times
+
+
+def duties(rounds):
+    """The bare system calls of Pinfold's launch"""
+    hierarchies = [cgroups.UNIFIED, "cpuset", "memory", "pids", "cpu", "blkio"]
+    if not set(hierarchies) <= cgroups.own().keys():
+        return {"not measured": "not hybrid"}
+    words = [*node.first_cpu_and_node(), WORK, *bare_roots(*hierarchies)]
+    if subprocess.run(["duties", "1", *map(str, words)]).returncode != 0:
+        return {"not measured": "a cgroup file is missing"}
+    return race({"floor": floor(),
+                 "its cgroups and counters": command("duties", 1, *words),
+                 "and ledger and journal": command("duties", 2, *words),
+                 "and the flushed report": command("duties", 3, *words),
+                 "pinfold run": command("pinfold", *LAUNCH)}, 10 * rounds)
 
 
 def idle_job(*options):
@@ -164,4 +184,4 @@ def placement(rounds):
         for nodes in (24, 64)}, max(rounds // 8, 2), warm_up=1)
 
 
-ALL = [launch, supervisor, rogues, crowd, scrape, placement]
+ALL = [launch, duties, supervisor, rogues, crowd, scrape, placement]
