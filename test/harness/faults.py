@@ -30,6 +30,11 @@ NO_FREEZER = OLD_KERNEL | hide(OLD_KERNEL["FAULT_HIDE"], "cgroup.freeze")
 STOPPED_AT_BIRTH = hide() | {"FAULT_STOP_TASK": "1"}
 
 
+def stopped_while_entering(times):
+    """The task is stopped so many times in a row, while its supervisor holds the job's lock."""
+    return hide() | {"FAULT_STOP_ENTRY": str(times)}
+
+
 def struck(process):
     """Whether the fault has happened. The library says so on standard error."""
     return "faults: struck" in process.err

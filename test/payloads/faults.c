@@ -25,6 +25,7 @@ static long nth;
 static _Atomic long* seen;  // shared with the children that work on disks
 static pid_t target;
 static bool stops_task;
+static long entry_stops;
 
 // Every call from pidfd_send_signal (Linux 5.1) on is unknown.
 static void hide_new_calls(void) {
@@ -47,6 +48,8 @@ __attribute__((constructor)) static void configure(void) {
   action = getenv("FAULT_ACTION");
   const char* count = getenv("FAULT_NTH");
   nth = count ? strtol(count, NULL, 10) : 0;
+  const char* stops = getenv("FAULT_STOP_ENTRY");
+  entry_stops = stops ? strtol(stops, NULL, 10) : 0;
   seen = mmap(NULL, sizeof *seen, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   target = getpid();
   stops_task = getenv("FAULT_STOP_TASK") != NULL;
@@ -175,6 +178,15 @@ ssize_t read(int fd, void* data, size_t size) {
 // What a job's user can do to a task from the moment that it has their id.
 static void stop_if_exposed(void) {
   if (stops_task && getuid() != 0) kill(getpid(), SIGSTOP);
+}
+
+// A new task calls this before it tells its supervisor that it is inside the job.
+pid_t setsid(void) {
+  for (long i = 0; i < entry_stops; ++i) {
+    announce("setsid", "");
+    kill(getpid(), SIGSTOP);
+  }
+  return (pid_t)syscall(SYS_setsid);
 }
 
 int execvp(const char* file, char* const arguments[]) {

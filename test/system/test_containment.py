@@ -47,7 +47,8 @@ def test_finish_kills_a_hopper_in_quarantine(node, env):
 def nest(node, job, pid):
     """Does what a job that owns its cgroups can: moves `pid` two levels down, and freezes both."""
     for root in node.roots():
-        for leaf in (root / job).glob("[1-9]*/"):
+        # In some v1 hierarchies a task has no cgroup of its own.
+        for leaf in list((root / job).glob("[1-9]*/")) or root.glob(job):
             inner = kernel.make_cgroup(kernel.make_cgroup(leaf / "a b\\") / "0")
             kernel.make_cgroup(leaf / "empty")
             (inner / "cgroup.procs").write_text(str(pid))
@@ -59,8 +60,9 @@ def nest(node, job, pid):
 
 @kernels
 @long_on("hybrid")
-def test_cgroups_that_the_job_made_go_too(node, env):
-    job = node.hold("run --job 1 --cores 1", *stray(node, "daemon"), env=env)
+@pytest.mark.parametrize("cpus", ["--cores 1", ""], ids=["dedicated", "shared"])
+def test_cgroups_that_the_job_made_go_too(node, env, cpus):
+    job = node.hold(f"run --job 1 {cpus}", *stray(node, "daemon"), env=env)
     nest(node, "1.1", job.task)
     assert kernel.cgroup_of(job.task).endswith("/a b\\/0")
     job.release()
@@ -79,7 +81,7 @@ def test_a_cgroup_may_vanish_during_the_walk(node, calls, path):
     job.stdin.close()
     assert halts(job)
     for root in node.roots():
-        for group in root.glob("1.1/*/empty"):
+        for group in [*root.glob("1.1/empty"), *root.glob("1.1/*/empty")]:
             group.rmdir()
     job.send_signal(signal.SIGCONT)
     job.ends()

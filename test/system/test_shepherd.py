@@ -10,8 +10,8 @@ import subprocess
 import pytest
 
 from harness import (LAYOUTS, MIB, OLD_KERNEL, alive, boots, cgroup_of, cpus_of, id_set, kernel,
-                     wait_until)
-from harness.faults import STOPPED_AT_BIRTH
+                     long_on, wait_until)
+from harness.faults import STOPPED_AT_BIRTH, stopped_while_entering, struck
 from harness.strays import stray, strays_live
 
 pytestmark = boots("v2")
@@ -170,6 +170,25 @@ def test_a_user_who_stops_a_newborn_task_does_not_hold_up_the_finish(node, user)
     wait_until(lambda: kernel.state_of(task) == "T", "the task to stop")
     node.finish("1.1")
     shepherd.ends(137)
+
+
+def test_a_task_that_is_stopped_while_it_enters_is_continued(node):
+    node.start("1.1")
+    shepherd = node.spawn("join --job 1.1 -- touch ran", env=stopped_while_entering(2))
+    shepherd.ends()
+    assert struck(shepherd) and (node.scratch / "ran").exists()
+    node.finish("1.1")
+
+
+@long_on("v2")
+def test_a_task_that_never_gets_in_is_named_and_killed(node):
+    node.start("1.1")
+    shepherd = node.spawn("join --job 1.1 -- touch ran", env=stopped_while_entering(1000))
+    shepherd.ends(125)
+    assert "cannot get an answer from the new task" in shepherd.err and "stopped" in shepherd.err
+    assert not (node.scratch / "ran").exists()
+    node.pinfold("join --job 1.1 -- true")
+    node.finish("1.1")
 
 
 @boots(*LAYOUTS, "systemd")
