@@ -2,10 +2,8 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
-#include <optional>
 #include <vector>
 
 namespace pinfold::cgroup {
@@ -19,23 +17,6 @@ struct Steps {
   std::function<Status(const Directory& parent, const std::string& name)> left = {};
 };
 
-// A cgroup has two links, and one more for each child.
-std::optional<size_t> count_children(const Directory& cgroup, const std::string& below = "") {
-  struct stat status {};
-  if (fstatat(cgroup.fd(), below.c_str(), &status, AT_EMPTY_PATH) != 0) return std::nullopt;
-  return status.st_nlink - 2;
-}
-
-// Listing goes through all the cgroup's files too. Most cgroups have no child, or only the leaf of
-// the task that this process supervises.
-Result<std::vector<std::string>> children_of(const Directory& cgroup) {
-  const auto count = count_children(cgroup);
-  if (count == 0U) return std::vector<std::string>();
-  const std::string own_leaf = std::to_string(getpid());
-  if (count == 1U && cgroup.has(own_leaf)) return std::vector{own_leaf};
-  return cgroup.list_directories();
-}
-
 Status traverse(const Directory& top, const Steps& steps) {
   Directory below;                                // where we are, unless that is `top`
   std::vector<std::vector<std::string>> pending;  // by level, the children that are left to see
@@ -43,7 +24,7 @@ Status traverse(const Directory& top, const Steps& steps) {
   const auto arrive = [&]() -> Status {
     pending.emplace_back();
     if (steps.enter) TRY(steps.enter(here()));
-    pending.back() = TRY(children_of(here()));
+    if (!is_childless(here())) pending.back() = TRY(here().list_directories());
     return {};
   };
 
@@ -85,8 +66,10 @@ Status unless_vanished(Status status) {
   return status;
 }
 
+// A cgroup has two links, and one more for each child.
 bool is_childless(const Directory& cgroup, const std::string& below) {
-  return count_children(cgroup, below) == 0U;
+  struct stat status {};
+  return fstatat(cgroup.fd(), below.c_str(), &status, AT_EMPTY_PATH) == 0 && status.st_nlink == 2;
 }
 
 Status walk(const Directory& top, Order order, const Visitor& visit) {
