@@ -6,7 +6,6 @@
 #include <cerrno>
 #include <csignal>
 
-#include "base/file_lock.h"
 #include "delivery/deliverer.h"
 #include "helper/process.h"
 #include "job/bindings.h"
@@ -99,7 +98,7 @@ Status start_background_sweep(const Host& host) {
 void sweep_in_background(const Host& host) {
   log::if_failed(host.move_to_supervisors(), "this process stays in its caller's cgroup");
   // Where that file cannot be made, two sweeps are better than none.
-  const auto turn = open_lock_file(host.store().top, kSweepLock);
+  const auto turn = host.store().top.open_file(kSweepLock, O_RDONLY | O_CREAT);
   if (!has_other_holder(turn, LOCK_EX)) recover_and_log(host);
 }
 
